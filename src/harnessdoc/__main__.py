@@ -1,0 +1,3 @@
+from harnessdoc.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,1 @@
+"""Source code to call-site records. The only package that imports astroid."""

@@ -1,0 +1,78 @@
+"""The `harnessdoc` command. Each subcommand is a module with `configure(parser)` and `run(args) -> int`."""
+
+import argparse
+import importlib
+import io
+import os
+import sys
+from collections.abc import Sequence
+
+from harnessdoc import __version__
+from harnessdoc.errors import HarnessdocError
+from harnessdoc.terminal import note
+
+COMMANDS = {
+    "check": "report wasted spend that is not in the baseline",
+    "scan": "list every call site and finding",
+    "explain": "describe a rule, or draw the request sent at FILE:LINE",
+    "init": "write the first baseline and print the hook snippet",
+    "cost": "price one request",
+    "models": "list models and their prices",
+    "measure": "price usage logs",
+    "sessions": "price Claude Code and Codex sessions",
+    "compare": "judge whether a change made each successful task cheaper",
+    "goals": "write the goals file",
+    "report": "rank the findings by dollars per month",
+}
+INTERRUPTED = 130
+BROKEN_PIPE = 141
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        args = _parse(list(sys.argv[1:] if argv is None else argv))
+        status: int = args.run(args)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # Python flushes stdout again at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return BROKEN_PIPE
+    except (HarnessdocError, OSError) as error:
+        note(f"error: {error}")
+        return 2
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except Exception:
+        # A bug must not exit with 1, which means "findings".
+        sys.excepthook(*sys.exc_info())
+        note(f"error: this is a bug in harnessdoc {__version__} on Python {sys.version.split()[0]}")
+        return 2
+    return status
+
+
+def _parse(argv: list[str]) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="harnessdoc", description="Catch wasted LLM spend before it is committed.")
+    parser.add_argument("--version", action="version", version=f"harnessdoc {__version__}")
+    commands = parser.add_subparsers(metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary[0].upper() + summary[1:] + ".")
+        if argv[:1] == [name]:  # Only the chosen command's imports are paid for.
+            module = importlib.import_module(f"harnessdoc.cli.{name}")
+            module.configure(command)
+            command.set_defaults(run=module.run)
+    return parser.parse_args(argv)
+
+
+def measure_main() -> int:
+    return main(["measure", *sys.argv[1:]])
+
+
+def compare_main() -> int:
+    return main(["compare", *sys.argv[1:]])
+
+
+def report_main() -> int:
+    return main(["report", *sys.argv[1:]])

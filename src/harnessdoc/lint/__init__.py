@@ -1,0 +1,1 @@
+"""Runs the analysis and the rules: configuration, cache, noqa, baseline and output."""

@@ -1,0 +1,1 @@
+"""What spend was, and whether a change lowered it."""

@@ -1,0 +1,63 @@
+"""What a run of the linter yields. Plain tuples, so that a cached run loads nothing heavy."""
+
+from typing import Literal, NamedTuple
+
+Severity = Literal["high", "medium", "low", "info"]
+SEVERITIES: tuple[Severity, ...] = ("high", "medium", "low", "info")
+
+
+class Place(NamedTuple):
+    """A span in a project file. Lines and columns count characters from 1, and the end column is exclusive."""
+
+    file: str  # Relative to the project root, with "/".
+    line: int
+    column: int
+    end_line: int
+    end_column: int
+    function: str  # "Agent.run", "outer.inner" or "<module>".
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}"
+
+
+class Related(NamedTuple):
+    place: Place
+    note: str
+
+
+class Finding(NamedTuple):
+    rule: str
+    severity: Severity
+    place: Place
+    message: str  # What is wrong, and where the other end is.
+    help: str  # What to do.
+    related: tuple[Related, ...]
+    guard: Place | None  # A test or eval that reaches the code.
+    paths: tuple[tuple[Place, ...], ...]  # Each wasteful route: the call site, then its callers going outward.
+    avoidable_tokens: int | None = None  # Input tokens per call that a cache could serve, where the size is known.
+
+
+class SiteSummary(NamedTuple):
+    """One direct SDK, framework or HTTP call."""
+
+    place: Place
+    provider: str
+    models: tuple[str, ...]
+    output_caps: tuple[int, ...]
+    prefix_tokens: int  # The largest static prefix of any request, estimated.
+    caching: Literal["marked", "unmarked", "implicit", "unknown"]
+    callers: tuple[Place, ...]
+    guard: Place | None
+
+
+class FileError(NamedTuple):
+    file: str
+    message: str
+
+
+class Report(NamedTuple):
+    """The whole project, sorted by place, before any selection, noqa or baseline."""
+
+    call_sites: tuple[SiteSummary, ...]
+    findings: tuple[Finding, ...]
+    errors: tuple[FileError, ...]
