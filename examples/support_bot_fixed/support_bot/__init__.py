@@ -1,0 +1,1 @@
+"""Customer support for an outdoor equipment shop."""

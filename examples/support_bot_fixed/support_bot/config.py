@@ -1,0 +1,11 @@
+import os
+
+SHOP = "Example Outfitters"
+
+REPLY_MODEL = os.getenv("SUPPORT_REPLY_MODEL", "claude-sonnet-5-5")
+TRIAGE_MODEL = "claude-haiku-4-5"
+FAST_MODEL = "claude-haiku-4-5"
+WRITING_MODEL = "gpt-6.1-terra"
+
+MAX_AGENT_TURNS = 8
+MAX_ATTEMPTS = 3

@@ -1,0 +1,14 @@
+import json
+
+from . import config, prompts
+from .llm import claude, text_of
+
+
+def review_refund(message, order):
+    response = claude().messages.create(
+        model=config.REPLY_MODEL,
+        max_tokens=2048,
+        system=[{"type": "text", "text": prompts.REFUND_REVIEW, "cache_control": {"type": "ephemeral"}}],
+        messages=[{"role": "user", "content": f"Order: {json.dumps(order)}\n\nRequest: {message}"}],
+    )
+    return text_of(response)
