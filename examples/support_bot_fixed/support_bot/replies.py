@@ -17,7 +17,7 @@ def draft_reply(message):
 
 
 def translate(reply, language):
-    for attempt in range(1, config.MAX_ATTEMPTS + 1):
+    for _ in range(config.MAX_ATTEMPTS):
         try:
             completion = gpt().chat.completions.create(
                 model=config.WRITING_MODEL,
@@ -28,6 +28,5 @@ def translate(reply, language):
             )
             return completion.choices[0].message.content
         except openai.APIError:
-            if attempt == config.MAX_ATTEMPTS:
-                raise
             time.sleep(1)
+    raise RuntimeError(f"could not translate the reply into {language}")
