@@ -1,0 +1,1 @@
+"""A model id, token counts and a day to dollars, or to "unpriced"."""
