@@ -1,0 +1,66 @@
+"""Recognise the sentences that limit the whole answer to one word, label or number."""
+
+import re
+
+from harnessdoc.rules.wording.orders import DECIDING, DELIVERING, Order
+
+ONE_WORD = "one word"
+LABEL = "a label"
+NUMBER = "a number"
+YES_OR_NO = "yes or no"
+
+_SHAPES = {
+    YES_OR_NO: r"yes(?: or |/)no|true(?: or |/)false",
+    ONE_WORD: r"(?:one|1|single)[ -](?:\w+ )?word|that word",
+    NUMBER: r"(?<!phone )(?<!order )(?<!tracking )number|integer|digit|score|rating|index",
+    LABEL: r"label|category|class|intent|sentiment|(?<=single )letter|letter(?= of)|(?:team|agent|department) name",
+}
+_ONLY = r"\b(?:only|just|solely|exactly|strictly|single|alone|nothing (?:else|but|more))\b"
+_FILLER = (
+    r"(?:(?:me|with|in|using|as|by|only|just|solely|exactly|strictly|nothing but|either|an?|the|its|one|single|your"
+    r"|answer|response|question|final|name of|correct|chosen|best|matching|predicted|numeric|numerical|whole)[ :]+){0,7}"
+)
+_NOTHING_MORE = (
+    r"(?: (?:name|label|answer|value|itself))?(?: only| alone)?"
+    r"(?:$|,? and nothing|,? ?[:(]|[,;] (?!and|then|plus|followed|with|along|a |an |the |its )| - "
+    r"| (?:from|between|of|in lower|in upper|on a scale)\b|\s+$)"
+)
+_CHOICE = r"(?:one of\b[^:]{0,30}:? )?\w+(?:, \w+){0,12},? or \w+(?: only)?(?:,? and nothing else)?\s*$"
+_STATED = r"(?:(?:your|the) (?:\w+ )?(?:answer|response|output|reply) (?:must|should) (?:only )?(?:be|contain) )?"
+_FORMAT_WORDS = (
+    r"\b(?:json|nothing|none|null|unknown|empty|format|label|categor(?:y|ies)|class|classification|intent|sentiment"
+    r"|word|title|headline|summary|confidence|name|id|number|address(?:es)?|urls?|link|date|result|them|it|one)s?\b"
+)
+
+
+def shape_of(order: Order, exclusive: bool) -> str | None:
+    """The short answer that the order asks for. `exclusive` says that the prompt allows nothing else."""
+    if order.verb not in DELIVERING | {"write"}:
+        return None
+    exclusive = exclusive or bool(re.search(_ONLY, order.rest))
+    if shape := _shape(order.rest, exclusive):
+        return shape
+    return LABEL if exclusive and re.match(_FILLER + _CHOICE, order.rest) else None
+
+
+def stated_shape(sentence: str) -> str | None:
+    """The short answer that a sentence with no verb of command asks for: "One word only"."""
+    if not re.search(rf"{_ONLY}|\bword answer\b", sentence):
+        return None
+    return _shape(re.sub(f"^{_STATED}", "", sentence), exclusive=True)
+
+
+def only_sets_format(order: Order) -> bool:
+    """Whether the order says how to hand over the result, as "return JSON" does, and asks for no more content."""
+    if order.verb in DECIDING or order.verb not in DELIVERING | {"list"}:
+        return False
+    head = re.split(r"[,:(]| (?:if|when|to|that|for|about)\b", order.rest)[0].strip()
+    literal = re.fullmatch(r"(?:(?:with|only|just|exactly) ){0,2}[\w/-]{0,30}(?: or [\w/-]{1,30})?", head)
+    return bool(re.search(_FORMAT_WORDS, head) or (literal and head and not re.search(r"(?:ly|s)$|^the", head)))
+
+
+def _shape(phrase: str, exclusive: bool) -> str | None:
+    for name, noun in _SHAPES.items():
+        if (exclusive or name in (YES_OR_NO, ONE_WORD)) and re.match(f"{_FILLER}(?:{noun}){_NOTHING_MORE}", phrase):
+            return name
+    return None
