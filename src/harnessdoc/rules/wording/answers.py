@@ -2,7 +2,7 @@
 
 import re
 
-from harnessdoc.rules.wording.orders import DECIDING, DELIVERING, Order
+from harnessdoc.rules.wording.orders import DELIVERING, Order
 
 ONE_WORD = "one word"
 LABEL = "a label"
@@ -13,7 +13,7 @@ _SHAPES = {
     YES_OR_NO: r"yes(?: or |/)no|true(?: or |/)false",
     ONE_WORD: r"(?:one|1|single)[ -](?:\w+ )?word|that word",
     NUMBER: r"(?<!phone )(?<!order )(?<!tracking )number|integer|digit|score|rating|index",
-    LABEL: r"label|category|class|intent|sentiment|(?<=single )letter|letter(?= of)|(?:team|agent|department) name",
+    LABEL: r"label|category|class|intent|sentiment|(?<=single )letter|letter(?= of)|team|agent|department|language",
 }
 _ONLY = r"\b(?:only|just|solely|exactly|strictly|single|alone|nothing (?:else|but|more))\b"
 _FILLER = (
@@ -23,13 +23,18 @@ _FILLER = (
 _NOTHING_MORE = (
     r"(?: (?:name|label|answer|value|itself))?(?: only| alone)?"
     r"(?:$|,? and nothing|,? ?[:(]|[,;] (?!and|then|plus|followed|with|along|a |an |the |its )| - "
-    r"| (?:from|between|of|in lower|in upper|on a scale)\b|\s+$)"
+    r"| (?:from|between|of|in lower|in upper|on a scale)\b"
+    r"(?!.* (?:and|with|plus) (?:an?|the|its|your) )|\s+$)"
 )
-_CHOICE = r"(?:one of\b[^:]{0,30}:? )?\w+(?:, \w+){0,12},? or \w+(?: only)?(?:,? and nothing else)?\s*$"
-_STATED = r"(?:(?:your|the) (?:\w+ )?(?:answer|response|output|reply) (?:must|should) (?:only )?(?:be|contain) )?"
+_CHOICE = (
+    r"(?:one of (?:these|those|the following)(?: words| labels| categories| options)?(?:$|:)"
+    r"|(?!word|number)(?:one of:? )?\w+(?:, \w+){0,12},? or \w+(?: only)?(?:,? and nothing else)?\s*$)"
+)
+_STATED = r"(?:your|the) (?:\w+ )?(?:answer|response|output|reply) (?:must|should) (?:only )?(?:be|contain) "
 _FORMAT_WORDS = (
     r"\b(?:json|nothing|none|null|unknown|empty|format|label|categor(?:y|ies)|class|classification|intent|sentiment"
-    r"|word|title|headline|summary|confidence|name|id|number|address(?:es)?|urls?|link|date|result|them|it|one)s?\b"
+    r"|word|(?:the|only) (?:title|headline|summary)"
+    r"|confidence|name|id|number|address(?:es)?|urls?|link|date|result|them|it|one)s?\b"
 )
 
 
@@ -45,18 +50,28 @@ def shape_of(order: Order, exclusive: bool) -> str | None:
 
 def stated_shape(sentence: str) -> str | None:
     """The short answer that a sentence with no verb of command asks for: "One word only"."""
-    if not re.search(rf"{_ONLY}|\bword answer\b", sentence):
+    stated = re.match(_STATED, sentence)
+    if not stated and sentence.count(" ") > 6:
         return None
-    return _shape(re.sub(f"^{_STATED}", "", sentence), exclusive=True)
+    phrase = sentence[stated.end() :] if stated else sentence
+    return _shape(phrase, exclusive=True) if re.search(rf"{_ONLY}|\bword answer\b", sentence) else None
+
+
+def adds_to_the_answer(order: Order) -> bool:
+    """Whether the order brings in something new to hand over, as "then give a confidence score" does."""
+    return order.verb in DELIVERING and order.rest.startswith(("a ", "an ", "your ", "its "))
 
 
 def only_sets_format(order: Order) -> bool:
     """Whether the order says how to hand over the result, as "return JSON" does, and asks for no more content."""
-    if order.verb in DECIDING or order.verb not in DELIVERING | {"list"}:
+    if order.verb not in DELIVERING | {"list"}:
+        return False
+    if order.verb in ("answer", "respond", "reply") and re.match(r"(?:it|them|to|the|this)\b", order.rest):
         return False
     head = re.split(r"[,:(]| (?:if|when|to|that|for|about)\b", order.rest)[0].strip()
-    literal = re.fullmatch(r"(?:(?:with|only|just|exactly) ){0,2}[\w/-]{0,30}(?: or [\w/-]{1,30})?", head)
-    return bool(re.search(_FORMAT_WORDS, head) or (literal and head and not re.search(r"(?:ly|s)$|^the", head)))
+    if re.fullmatch(r"(?:(?:with|only|just|exactly) ){0,2}[\w\ufffc/-]{1,30}(?: or [\w/-]{1,30})?", head):
+        return not re.search(r"(?:ly|s)$", head) or bool(re.search(r"\b(?:only|yes)$", head))  # A literal: "say NONE".
+    return all(re.search(_FORMAT_WORDS, part) for part in head.split(" and "))
 
 
 def _shape(phrase: str, exclusive: bool) -> str | None:

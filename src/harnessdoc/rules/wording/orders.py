@@ -24,12 +24,13 @@ DECIDING = words(
     " choose pick select check analyze analyse examine review indicate mark flag predict"
 )
 THINKING = words("solve calculate compute estimate count rate score grade judge evaluate assess compare verify guess")
-DELIVERING = words("return output respond reply answer give provide say state print tell include add type")
+DELIVERING = words("return output respond reply answer give provide say state print tell type")
 WRITING = words("write generate create suggest produce make come propose craft summarize summarise sum tldr")
 EXTRACTING = words("extract pull parse find get list grab")
 OPEN_ENDED = words(
     "draft compose describe translate rewrite help assist chat ask call search run execute fix implement plan"
     " recommend discuss improve convert edit offer continue build debug refactor investigate resolve apologize"
+    " include add"
 )
 VERBS = GUIDING | DECIDING | THINKING | DELIVERING | WRITING | EXTRACTING | OPEN_ENDED
 
@@ -48,10 +49,10 @@ _MATERIAL = (
     r'|"(?=[^"\s]{1,40} [^"\s]{1,40} )[^"\n]{1,600}"(?!:)'
     r"|(?<!\w)'(?=[^'\s]{1,40} [^'\s]{1,40} )[^'\n]{1,600}'(?!\w)"
 )
-# What follows a label in a list of labels describes the input: "- faq: the user wants us to explain something".
-_DEFINITION = (
-    r"(?im)^([ \t]*(?:[-*•]|\d+[.)]) \S{1,40}(?: \S{1,20})?(?::| [-\u2013\u2014])) "
-    r"(?:(?:the |a )?(?:user|customer|message|query)|questions|requests|queries|for|anything)\b.*"
+# A list of labels describes the input, whatever verbs it holds: "- faq: the user wants us to explain something".
+_LABEL_LIST = (
+    r"(?i)\b(categor(?:y|ies)|labels|intents|classes|types|options|agents|teams|one of(?: these| the following)?)"
+    r"(?: are)?[*: ]{0,6}\n\s{0,40}(?:(?:[-*•]|\d+[.)]) [^\n]*(?:\n[ \t]*|\Z))+"
 )
 _BREAK = r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.) |\n|</?[a-z_]{1,30}>"
 _PROHIBITION = (
@@ -61,7 +62,8 @@ _PROHIBITION = (
 )
 _CONDITION = r"(?:if|when|whenever|unless|otherwise|in case|once|after|before)\b(?! (?:read|analy[sz])ing)"
 _LEAD_IN = (
-    r"(?:^|[,;:] | - |\b(?:and|then|please|is to|you to|sure to|you(?: will| must| should| can| need to| are to|'ll)?) )"
+    r"(?:^|[,;:] | - |\b(?:and|then|please|is to|you to|sure to|"
+    r"you(?: will| must| should| can| need to| are to|'ll)?) )"
     r"(?:(?:please|now|first|next|also|always|then|and|just|only|simply|[a-z]{3,12}(?<!rep)(?<!app)ly),? ){0,3}"
     r"(?=([a-z]+)\b(?!['/-]|:(?! ?\ufffc?$)) ?(.{0,300}))"
 )
@@ -78,10 +80,11 @@ class Order(NamedTuple):
 def sentences_of(text: str) -> list[str]:
     """The author's own sentences in lower case, without examples, quotations, markup or prohibitions."""
     text = text.translate(str.maketrans("\u201c\u201d\u2018\u2019", "\"\"''", "\r"))
-    text = re.sub(_DEFINITION, r"\1", re.sub(_MATERIAL, VALUE, text))
+    text = re.sub(_LABEL_LIST, r"\1.\n", re.sub(_MATERIAL, VALUE, text))
     text = re.sub(r"[^\S\n]+", " ", text)
     text = re.sub(r"(?<=[\w,]) ?\n ?(?=[a-z]+\b(?!:))", " ", text)  # Lines that were wrapped by hand.
     text = re.sub(r"(?m)^ ?(?:[-*•#]+|\d+[.)]) |[*`\"]|(?<!\w)'|'(?!\w)", "", text.lower()).replace("tl;dr", "tldr")
+    text = re.sub(r"(?:do not|don't|never) (respond|reply|answer) (?:with|in) more than", r"\1 with only", text)
     sentences = (re.sub(_PROHIBITION, "", sentence).strip(" ,.!") for sentence in re.split(_BREAK, text))
     return [sentence for sentence in sentences if sentence]
 
@@ -102,6 +105,8 @@ def orders_in(sentence: str) -> Iterator[Order]:
     for word, rest in re.findall(_LEAD_IN, sentence):
         if (word in VERBS and not re.match(r"(?:of|is|are|must|should)\b|[,:)]", rest)) or _takes_an_object(word, rest):
             yield Order(word, rest, conditional)
+    if question := re.fullmatch(r"(?:what(?: is|'s| are) |(?=what|which|who|where|how))(.{0,300})\?", sentence):
+        yield Order("determine", question[1], conditional)
     if re.match(_ROLE, sentence):
         for word, rest in re.findall(_DUTY, sentence):
             if word not in VERBS and (verb := _uninflected(word)):
