@@ -18,7 +18,8 @@ _SHAPES = {
 _ONLY = r"\b(?:only|just|solely|exactly|strictly|single|alone|nothing (?:else|but|more))\b"
 _FILLER = (
     r"(?:(?:me|with|in|using|as|by|only|just|solely|exactly|strictly|nothing but|either|an?|the|its|one|single|your"
-    r"|answer|response|question|final|name of|correct|chosen|best|matching|predicted|numeric|numerical|whole)[ :]+){0,7}"
+    r"|answer|response|question|final|name of|correct|chosen|best|matching"
+    r"|predicted|numeric|numerical|whole)[ :]+){0,7}"
 )
 _NOTHING_MORE = (
     r"(?: (?:name|label|answer|value|itself))?(?: only| alone)?"
