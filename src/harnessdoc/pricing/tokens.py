@@ -1,7 +1,7 @@
 """What a request used, and what that costs at given rates."""
 
-from collections.abc import Mapping
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple, TypeVar
 
 Rates = Mapping[str, float]  # Dollars per million tokens; per thousand for "web_search" and "request".
 Parts = tuple[tuple[str, int], ...]  # Counts with a rate of their own, by the rate's name: PART_OF's, or "web_search".
@@ -55,6 +55,13 @@ class Cost(NamedTuple):
     @property
     def total(self) -> float:
         return sum(self)
+
+
+Amounts = TypeVar("Amounts", Tokens, Cost)
+
+
+def summed(shape: type[Amounts], amounts: Iterable[Amounts]) -> Amounts:
+    return shape(*map(sum, zip(*amounts, strict=True)))
 
 
 def cost_at(rates: Rates, tokens: Tokens, parts: Parts = (), requests: int = 1) -> Cost:

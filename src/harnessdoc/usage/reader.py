@@ -1,0 +1,156 @@
+"""Reads one piece of a log. This is the loop that every line goes through."""
+
+import io
+from collections.abc import Iterator
+from itertools import chain
+from typing import Any, NamedTuple
+
+import msgspec
+
+from harnessdoc.usage.agent_results import AgentEvent
+from harnessdoc.usage.files import LONGEST_LINE, OVERSIZED, Piece, blocks, decode_leniently
+from harnessdoc.usage.lines import Collector
+from harnessdoc.usage.parallel import Advance
+from harnessdoc.usage.records import Unreadable
+from harnessdoc.usage.shapes import Line, convert
+from harnessdoc.usage.spans import Span
+from harnessdoc.usage.streams import StreamEvent
+from harnessdoc.usage.table import Batch, batch_of
+
+MOST_NAMED = 100  # Skipped lines whose place is kept. All are counted.
+_BATCH_SIZE = 50_000
+_DECODER = msgspec.json.Decoder(Line)
+_CLOSER_OF = {b"{": b"}", b"[": b"]"}
+
+
+class Reading(NamedTuple):
+    """Line numbers count from the start of the piece."""
+
+    lines: int
+    batches: list[Batch]
+    succeeded: list[str]
+    failed: list[str]
+    stream_events: list[StreamEvent]
+    agent_events: list[AgentEvent]
+    spans: list[Span]
+    awaiting_usage: dict[str, int]
+    skipped_lines: int
+    skipped: list[tuple[int, str]]
+    other_lines: int  # JSON that is neither usage nor an outcome.
+    other_keys: list[str]  # Of the first such line.
+
+
+def read_piece(task_key: str, piece: Piece, advance: Advance) -> Reading:
+    return _Reader(task_key).read(piece, advance)
+
+
+class _Reader:
+    def __init__(self, task_key: str) -> None:
+        self._found = Collector(task_key)
+        self._batches: list[Batch] = []
+        self._skipped: list[tuple[int, str]] = []
+        self._skipped_lines = self._other_lines = self._number = 0
+        self._other_keys: list[str] = []
+
+    def read(self, piece: Piece, advance: Advance) -> Reading:
+        found = self._found
+        lines = enumerate(chain.from_iterable(map(self._lines_of, blocks(piece, advance))), 1)
+        decode, add = _DECODER.decode, found.add
+        if found.task_key != "task_id":
+            decode = self._decode_with_task  # type: ignore[assignment]
+        number = 0
+        for number, text in lines:
+            try:
+                if not add(decode(text), number):
+                    self._count_other(text)
+            except Unreadable as error:
+                self._skip(number, error)
+            except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+                self._read_irregular(number, text, lines)
+        self._flush()
+        return Reading(
+            max(number, self._number),
+            self._batches,
+            found.succeeded,
+            found.failed,
+            found.stream_events,
+            found.agent_events,
+            found.spans,
+            found.awaiting_usage,
+            self._skipped_lines,
+            self._skipped,
+            self._other_lines,
+            self._other_keys,
+        )
+
+    def _lines_of(self, block: bytes) -> Iterator[bytes]:
+        if len(self._found.requests) >= _BATCH_SIZE:
+            self._flush()
+        return io.BytesIO(block)
+
+    def _flush(self) -> None:
+        if self._found.requests:
+            self._batches.append(batch_of(self._found.requests))
+            self._found.requests.clear()
+
+    def _decode_with_task(self, text: bytes) -> Line:
+        return self._with_task(_DECODER.decode(text), msgspec.json.decode(text))
+
+    def _with_task(self, line: Line, record: dict[str, Any]) -> Line:
+        """The project's own key names the task, at the top of the line or down a dotted path."""
+        key = self._found.task_key
+        task: Any = record
+        for name in [key] if key in record else key.split("."):
+            task = task.get(name) if isinstance(task, dict) else None
+        if task is not None:
+            line.task_id = task
+        return line
+
+    def _read_irregular(self, number: int, text: bytes, lines: Iterator[tuple[int, bytes]]) -> None:
+        """A blank line, a record that spans lines, an array of records, or damage."""
+        while text.strip():
+            following = 0, b""
+            if closer := _CLOSER_OF.get(text.removeprefix(b"\xef\xbb\xbf").rstrip()):
+                text, following = self._gather(text, closer, lines)
+            try:
+                document = decode_leniently(text)
+            except Unreadable as error:
+                self._skip(number, error)
+            else:
+                for record in document if isinstance(document, list) else [document]:
+                    self._add_record(number, record)
+            number, text = following
+
+    def _gather(
+        self, opening: bytes, closer: bytes, lines: Iterator[tuple[int, bytes]]
+    ) -> tuple[bytes, tuple[int, bytes]]:
+        """An indented record, and the line that showed it to be torn, if one did."""
+        record = bytearray(opening)
+        for number, text in lines:
+            self._number = number
+            if closer == b"}" and text.startswith(b"{"):
+                return bytes(record), (number, text)
+            if len(record) <= LONGEST_LINE:
+                record += text
+            if text.startswith(closer):
+                break
+        return bytes(record) if len(record) <= LONGEST_LINE else OVERSIZED, (0, b"")
+
+    def _add_record(self, number: int, record: object) -> None:
+        try:
+            if not isinstance(record, dict):
+                raise Unreadable("not a JSON object")
+            if not self._found.add(self._with_task(convert(record, Line), record), number):
+                self._other_lines += 1
+                self._other_keys = self._other_keys or list(record)
+        except Unreadable as error:
+            self._skip(number, error)
+
+    def _count_other(self, text: bytes) -> None:
+        self._other_lines += 1
+        self._other_keys = self._other_keys or list(decode_leniently(text))
+
+    def _skip(self, number: int, error: Unreadable) -> None:
+        self._skipped_lines += 1
+        if len(self._skipped) < MOST_NAMED:
+            self._skipped.append((number, str(error)))
