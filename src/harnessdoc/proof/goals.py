@@ -1,0 +1,77 @@
+"""Reads and writes harnessdoc.goals.yaml."""
+
+import json
+import math
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import yaml
+
+from harnessdoc.atomic import write_atomically
+from harnessdoc.errors import HarnessdocError
+from harnessdoc.validation import SCHEMAS, validate
+
+FILE_NAME = "harnessdoc.goals.yaml"
+_LISTS = ("priorities", "constraints", "logs")
+
+
+class Goals(NamedTuple):
+    app: str | None = None
+    success: str | None = None
+    task_key: str = "task_id"
+    monthly_tasks: int | None = None
+    max_success_rate_drop: float = 1  # Percentage points.
+    target_cost_per_success: float | None = None
+    priorities: tuple[str, ...] = ()
+    constraints: tuple[str, ...] = ()
+    logs: tuple[str, ...] = ()  # Relative to the project root.
+
+
+def read_goals(root: Path) -> Goals:
+    """The project's goals, or the defaults if it has no goals file."""
+    path = root / FILE_NAME
+    if not path.exists():
+        return Goals()
+    try:
+        data = yaml.load(path.read_bytes(), _StrictLoader)
+    except yaml.MarkedYAMLError as error:
+        line = f":{error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise HarnessdocError(f"{path}{line}: {error.problem}") from None
+    except yaml.reader.ReaderError as error:
+        raise HarnessdocError(f"{path}: {error.reason} at position {error.position}; save it as UTF-8 text") from None
+    except (ValueError, RecursionError) as error:
+        raise HarnessdocError(f"{path}: {error}") from None
+    return parse_goals({} if data is None else data, str(path))
+
+
+def parse_goals(data: Any, source: str) -> Goals:
+    validate(data, "goals", source)
+    given = {key: value for key, value in data.items() if key != "version" and value is not None}
+    for key, value in given.items():
+        if key in _LISTS:
+            given[key] = (value,) if isinstance(value, str) else tuple(value)
+        elif isinstance(value, float) and math.isnan(value):  # It passes every bound of a schema.
+            raise HarnessdocError(f"{source}: {key}: .nan is not a number")
+    return Goals(**given)
+
+
+def write_goals(root: Path, goals: Goals) -> None:
+    """Replace the goals file. Each key gets its description as a comment."""
+    properties = json.loads((SCHEMAS / "goals.schema.json").read_bytes())["properties"]
+    entries = ["version: 1\n"]
+    for key, value in goals._asdict().items():
+        entry = f"{key}:\n" if value in (None, ()) else yaml.safe_dump({key: value}, allow_unicode=True, width=120)
+        entries.append(f"# {properties[key]['description']}\n{entry}")
+    write_atomically(root / FILE_NAME, "\n".join(entries).encode())
+
+
+class _StrictLoader(yaml.SafeLoader):
+    """Refuses a repeated key, where PyYAML would let the last one win."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        seen = set()
+        for key, _ in node.value:
+            if str(key.value) in seen:
+                raise yaml.MarkedYAMLError(problem=f"{key.value} is set twice", problem_mark=key.start_mark)
+            seen.add(str(key.value))
+        return super().construct_mapping(node, deep)
