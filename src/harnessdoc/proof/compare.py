@@ -1,0 +1,157 @@
+"""Whether a change made each successful task cheaper without costing quality, from a window of logs on each side."""
+
+from typing import Any, NamedTuple
+
+from harnessdoc.errors import HarnessdocError
+from harnessdoc.proof.bootstrap import cost_change
+from harnessdoc.proof.figures import money, money_change, with_bounds
+from harnessdoc.proof.measure import Measurement
+from harnessdoc.proof.spend import dollars
+from harnessdoc.proof.statistics import Interval, newcombe, wilson
+from harnessdoc.proof.verdicts import MINIMUM_TASKS, Judgement, judge, tasks_to_settle
+from harnessdoc.terminal import counted
+
+
+class Comparison(NamedTuple):
+    before: Measurement
+    after: Measurement
+    max_drop: float  # Percentage points.
+    judgement: Judgement
+    success_change: Interval
+    cost_change: Interval | None  # Dollars per successful task.
+    cost_change_at_same_prices: Interval | None  # Only where prices changed during or between the windows.
+    tasks_needed: int | None
+    blockers: list[str]  # Each rules out SHIP, whatever the intervals say.
+    notes: list[str]
+
+
+def compare(before: Measurement, after: Measurement, max_drop: float) -> Comparison:
+    """Raises HarnessdocError if a window has no outcomes."""
+    rate_before, rate_after = _success_rate("before", before), _success_rate("after", after)
+    success = newcombe(rate_before, rate_after)
+    cost = cost_change(before.tasks, after.tasks) if before.cost_per_success and after.cost_per_success else None
+    windows = {"before": before, "after": after}
+    sizes = {name: len(window.task_costs) for name, window in windows.items()}
+    unknown = [gap for name, window in windows.items() for gap in unknown_spend(window, f"the {name} window")]
+    unknown += _moved_spend(before, after, cost)
+
+    def judged(change: Interval | None) -> Judgement:
+        return judge(success, change, max_drop=max_drop, tasks=min(sizes.values()), all_spend_known=not unknown)
+
+    def success_change_at(tasks: int) -> Interval:
+        return newcombe(wilson(rate_before.value * tasks, tasks), wilson(rate_after.value * tasks, tasks))
+
+    judgement = judged(cost)
+    too_small = [
+        f"The {name} window has {counted(size, 'task')} with an outcome, and a verdict needs {MINIMUM_TASKS}."
+        for name, size in sizes.items()
+        if size < MINIMUM_TASKS
+    ]
+    needs_tasks = judgement.verdict == "INCONCLUSIVE" and (too_small or judgement.quality == "INCONCLUSIVE")
+    notes = [note for name, window in windows.items() for note in caveats(window, f"the {name} window")]
+    same_prices = _at_same_prices(before, after) if cost else None
+    if cost and same_prices:
+        explains = judgement.cost not in ("UNCLEAR", judged(same_prices).cost)
+        notes.insert(0, _price_note(cost, same_prices, explains))
+    tasks_needed = tasks_to_settle(success_change_at, max_drop) if needs_tasks else None
+    blockers = unknown + too_small
+    return Comparison(before, after, max_drop, judgement, success, cost, same_prices, tasks_needed, blockers, notes)
+
+
+def unknown_spend(window: Measurement, name: str) -> list[str]:
+    """A sentence on each reason why the window's cost is only a lower bound."""
+    gaps = []
+    if window.unpriced:
+        models = ", ".join(f"{each.model or 'no model'}: {each.reason}" for each in window.unpriced[:3])
+        gaps.append(f"{counted(window.total.unpriced_requests, 'request')} in {name} could not be priced ({models}).")
+    if window.skipped_lines:
+        gaps.append(f"{counted(window.skipped_lines, 'line')} in {name} could not be read ({window.skipped[0]}).")
+    return gaps
+
+
+def caveats(window: Measurement, name: str) -> list[str]:
+    """A sentence on each thing that cost per successful task leaves out."""
+    notes = []
+    if window.cost_without_outcome and window.task_costs:
+        notes.append(f"Cost per success leaves out {money(window.cost_without_outcome)} in {name} with no outcome.")
+    if contradictory := window.outcomes.contradictory:
+        tasks = counted(len(contradictory), "task")
+        notes.append(f"Left out of {name}: {tasks} with contradictory outcomes ({', '.join(contradictory[:3])}).")
+    if window.tasks_without_requests:
+        notes.append(f"{counted(window.tasks_without_requests, 'task')} in {name} had an outcome but no requests.")
+    if window.other_lines:
+        notes.append(f"{counted(window.other_lines, 'line')} in {name} held neither usage nor an outcome.")
+    return notes
+
+
+def as_json(comparison: Comparison) -> dict[str, Any]:
+    return {
+        "version": 1,
+        **comparison.judgement._asdict(),
+        "success_change": _interval(comparison.success_change),
+        "cost_change": _interval(comparison.cost_change),
+        "cost_change_at_same_prices": _interval(comparison.cost_change_at_same_prices),
+        "max_drop_points": comparison.max_drop,
+        "tasks_needed": comparison.tasks_needed,
+        "blockers": comparison.blockers,
+        "notes": comparison.notes,
+        "before": _window(comparison.before),
+        "after": _window(comparison.after),
+    }
+
+
+def _success_rate(name: str, window: Measurement) -> Interval:
+    if window.success_rate is None:
+        raise HarnessdocError(
+            f"no task in the {name} window has a known outcome; give each request a task id, "
+            'and log {"type": "outcome", "task_id": ..., "success": ...} lines or pass --outcomes'
+        )
+    return window.success_rate
+
+
+def _moved_spend(before: Measurement, after: Measurement, cost: Interval | None) -> list[str]:
+    """Requests that lose their task id, or tasks that crash before their outcome, would pass for a saving."""
+    if cost is None or cost.high >= 0:
+        return []
+    was, now = (window.cost_without_outcome / sum(window.task_successes) for window in (before, after))
+    if now - was < -cost.high:
+        return []
+    return [
+        f"Spend with no outcome went from {money(before.cost_without_outcome)} to {money(after.cost_without_outcome)},"
+        " which is enough to cancel the saving."
+    ]
+
+
+def _at_same_prices(before: Measurement, after: Measurement) -> Interval | None:
+    if after.window is None:
+        return None
+    repriced = before.repriced(after.window.last.date()), after.repriced(after.window.last.date())
+    old, new = ([dollars(sum(window.task_costs)) for window in pair] for pair in ((before, after), repriced))
+    if old == new or any(window.unpriced for window in repriced):
+        return None
+    return cost_change(repriced[0].tasks, repriced[1].tasks)
+
+
+def _price_note(cost: Interval, same_prices: Interval, explains: bool) -> str:
+    opening = "A price change explains the difference" if explains else "A price change affects the difference"
+    return (
+        f"{opening}: at the prices of the after window's last day, the change is"
+        f" {with_bounds(same_prices, money_change)} instead of {money_change(cost.value)}."
+    )
+
+
+def _window(window: Measurement) -> dict[str, Any]:
+    return {
+        "tasks": len(window.task_costs),
+        "requests": window.total.requests,
+        "cost_usd": dollars(window.total.cost_usd),
+        "cost_without_outcome_usd": dollars(window.cost_without_outcome),
+        "unpriced_requests": window.total.unpriced_requests,
+        "skipped_lines": window.skipped_lines,
+        "success_rate": _interval(window.success_rate),
+        "cost_per_success": _interval(window.cost_per_success),
+    }
+
+
+def _interval(interval: Interval | None) -> dict[str, float] | None:
+    return interval and {key: dollars(value) for key, value in interval._asdict().items()}
