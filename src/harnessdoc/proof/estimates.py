@@ -1,0 +1,137 @@
+"""The share of a site's measured spend that curing a finding would save: one method for each kind of cure."""
+
+from collections.abc import Callable
+from datetime import date
+from typing import NamedTuple
+
+from harnessdoc.pricing.caching import minimum_cacheable_tokens
+from harnessdoc.pricing.prices import Prices
+from harnessdoc.pricing.tokens import Tokens, Unpriced, cost_at
+from harnessdoc.proof.spend import Spend
+from harnessdoc.results import Finding
+
+CACHE_LIFETIME = 300  # Seconds: the shortest that a provider documents.
+_USUAL_MINIMUM_PREFIX = 1024
+_SMALL_MODELS = {
+    "claude": "claude-haiku-4-5",
+    "gemini": "gemini-3.5-flash-lite",
+    **dict.fromkeys(["gpt", "o1", "o3"], "gpt-5.4-mini"),
+}
+
+
+class Traffic(NamedTuple):
+    """The logged requests of one site to one model."""
+
+    site: str
+    model: str
+    spend: Spend
+    warm_share: float | None  # Of requests that came within the cache's lifetime of the last. None without times.
+    real_time_share: float  # Of the site's spend that was at the standard tier.
+    prices: Prices
+    day: date
+
+    def list_cost(self, tokens: Tokens, model: str = "", tier: str = "standard") -> float:
+        rates = self.prices.rates(model or self.model, self.day, tier=tier)
+        return cost_at(rates, tokens, requests=self.spend.requests).total
+
+    def share_saved_by(self, list_cost: float) -> float:
+        """A ratio of list prices, so that the tier and the day of each request stay as they were measured."""
+        before = self.list_cost(self.spend.tokens)
+        token_share = 1 - self.spend.cost.fees / self.spend.cost_usd
+        return max(1 - list_cost / before, 0.0) * token_share if before else 0.0
+
+
+class Estimate(NamedTuple):
+    share: float | None  # None if the logs cannot support a figure.
+    method: str  # How the share was computed, or why there is none.
+
+
+def estimate(finding: Finding, traffic: Traffic) -> Estimate:
+    if not traffic.spend.cost_usd:
+        return Estimate(None, "The requests at this site have no price.")
+    try:
+        return _METHODS[finding.rule](finding, traffic)
+    except Unpriced as error:
+        return Estimate(None, f"The cure cannot be priced for {traffic.model}: {error}.")
+
+
+def why_never_priced(rule: str) -> str | None:
+    """None for a rule that has a method."""
+    return None if rule in _METHODS else _NOT_IN_LOGS.get(rule, "Usage logs do not show what this costs.")
+
+
+def _cache_prefix(finding: Finding, traffic: Traffic) -> Estimate:
+    tokens, requests = traffic.spend.tokens, traffic.spend.requests
+    if not finding.avoidable_tokens or not requests:
+        return Estimate(None, "The code does not show how many tokens a cache could serve.")
+    if traffic.warm_share is None:
+        return Estimate(None, "The log has no times, so it does not show how often the cache would be warm.")
+    prefix = min(finding.avoidable_tokens, tokens.input // requests)
+    minimum = minimum_cacheable_tokens(traffic.model) or _USUAL_MINIMUM_PREFIX
+    if prefix < minimum and not (tokens.cache_read or tokens.cache_write):
+        return Estimate(None, f"About {prefix:,} tokens repeat, and {traffic.model} may need {minimum:,} to cache.")
+    # These two are about the very start of the request, so whatever is read from the cache today includes it.
+    served = tokens.cache_read if finding.rule in ("HD002", "HD003") else 0
+    missed = min(prefix * requests - served, tokens.uncached_input + tokens.cache_write)
+    if missed <= 0:
+        return Estimate(None, "The log already shows cache reads of this size, so it does not show the misses.")
+    cold = min(round(prefix * requests * (1 - traffic.warm_share)), missed)
+    written = min(missed, tokens.cache_write)
+    cured = tokens._replace(
+        uncached_input=tokens.uncached_input - (missed - written),
+        cache_read=tokens.cache_read + missed - cold,
+        cache_write=tokens.cache_write - written + cold,
+    )
+    share = traffic.share_saved_by(traffic.list_cost(cured))
+    return Estimate(
+        share,
+        f"About {prefix:,} tokens a request are priced as cache reads for the {traffic.warm_share:.0%} of requests"
+        " that came within five minutes of the one before, and as cache writes for the rest."
+        + ("" if share else " At this traffic the cache would not pay."),
+    )
+
+
+def _drop_cache_writes(finding: Finding, traffic: Traffic) -> Estimate:
+    tokens = traffic.spend.tokens
+    if tokens.cache_read:
+        return Estimate(None, "The log shows cache reads at this site, so some of its writes are used.")
+    cured = tokens._replace(uncached_input=tokens.input, cache_write=0)
+    return Estimate(traffic.share_saved_by(traffic.list_cost(cured)), "The cache writes are priced as plain input.")
+
+
+def _use_small_model(finding: Finding, traffic: Traffic) -> Estimate:
+    small = next((small for family, small in _SMALL_MODELS.items() if family in traffic.model.lower()), None)
+    if small is None:
+        return Estimate(None, f"No smaller model of the same family as {traffic.model} is known.")
+    tokens = traffic.spend.tokens
+    if tokens.input < (minimum_cacheable_tokens(small) or 0) * traffic.spend.requests:
+        tokens = Tokens(uncached_input=tokens.input, output=tokens.output)
+    share = traffic.share_saved_by(traffic.list_cost(tokens, model=small))
+    return Estimate(share, f"The same tokens are priced on {small} in place of {traffic.model}.")
+
+
+def _use_batches(finding: Finding, traffic: Traffic) -> Estimate:
+    share = traffic.share_saved_by(traffic.list_cost(traffic.spend.tokens, tier="batch"))
+    return Estimate(share * traffic.real_time_share, "The real-time requests are priced at the batch rates.")
+
+
+def _remove_call(finding: Finding, traffic: Traffic) -> Estimate:
+    return Estimate(1.0, "The call goes away, and all its spend with it.")
+
+
+_METHODS: dict[str, Callable[[Finding, Traffic], Estimate]] = {
+    **dict.fromkeys(["HD001", "HD002", "HD003", "HD011"], _cache_prefix),
+    "HD006": _use_small_model,
+    "HD008": _remove_call,
+    "HD009": _use_batches,
+    "HD013": _remove_call,
+    "HD015": _drop_cache_writes,
+}
+_NOT_IN_LOGS = {
+    "HD004": "This is a risk: it costs when an outage comes, and usage logs do not hold failed calls.",
+    "HD005": "This is a risk: it costs when a loop runs away, and the saving depends on the limit that you choose.",
+    "HD007": "Only generated tokens are billed, so a lower cap limits the worst case and not the usual spend.",
+    "HD010": "A test saves nothing by itself. It makes the other changes safe.",
+    "HD012": "Usage logs do not show how much of each request repeats the round before.",
+    "HD014": "Usage logs do not show how much of the input is tool output.",
+}
