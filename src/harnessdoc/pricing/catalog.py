@@ -3,17 +3,14 @@
 Importing that package takes a quarter of a second, so the plain form is kept in the cache folder.
 """
 
-import contextlib
 import functools
 import importlib.util
 import json
-import zlib
 from datetime import date
 from pathlib import Path
 from typing import Any, NotRequired, TypedDict, cast
 
-from harnessdoc.atomic import write_atomically
-from harnessdoc.cache_folder import cache_folder
+from harnessdoc.pricing import kept
 
 # genai-prices does not date its releases. Move both days when its lowest allowed version is raised.
 DATA_DATE = date(2027, 1, 2)
@@ -52,29 +49,15 @@ class Catalog(TypedDict):
 
 @functools.cache
 def catalog() -> Catalog:
-    path = cache_folder() / f"prices-{_fingerprint()}.json"
-    with contextlib.suppress(OSError):
-        checksum, _, content = path.read_bytes().partition(b"\n")
-        if checksum == _checksum(content):  # A damaged digit would be a wrong price.
-            return cast(Catalog, json.loads(content))
-    converted = _convert()
-    content = json.dumps(converted, separators=(",", ":")).encode()
-    with contextlib.suppress(OSError):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        write_atomically(path, _checksum(content) + b"\n" + content)
-    return converted
-
-
-def _checksum(content: bytes) -> bytes:
-    return b"%08x" % zlib.crc32(content)
-
-
-def _fingerprint() -> str:
-    """Changes with the installed data, and with the form that this module gives it."""
     spec = importlib.util.find_spec("genai_prices")
     assert spec and spec.origin
-    sources = Path(spec.origin).with_name("data.py"), Path(__file__)
-    return b"".join(_checksum(source.read_bytes()) for source in sources).decode()
+    version = kept.version_of([Path(spec.origin).with_name("data.py"), Path(__file__)])
+    name = f"prices-{version.decode()}"  # Environments with different releases may share the folder.
+    if stored := kept.load(name, version):
+        return cast(Catalog, json.loads(stored))
+    converted = _convert()
+    kept.store(name, version, json.dumps(converted, separators=(",", ":")).encode())
+    return converted
 
 
 def _convert() -> Catalog:

@@ -5,6 +5,7 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
+from harnessdoc.errors import HarnessdocError
 from harnessdoc.pricing import ids
 from harnessdoc.pricing.catalog import CHECK_BY, DATA_DATE, Entry, Row, Sheet, catalog
 from harnessdoc.pricing.overrides import FILE_NAME, Override, merged, read_overrides, rows_in_force
@@ -33,6 +34,9 @@ class Prices:
     def __init__(self, root: Path) -> None:
         self._file = read_overrides(root)
         self._sheets: dict[tuple[str, date, str, str], Sheet] = {}
+        for name, override in self._file["models"].items():
+            if (twin := override.get("same_as")) and not ids.find(twin) and not self._overrides(twin):
+                raise HarnessdocError(f"{FILE_NAME}: {name} is the same as {twin}, which is an unknown model")
 
     def price(
         self, model: str, tokens: Tokens, day: date, *, tier: str = STANDARD, parts: Parts = (), time: str = ""

@@ -1,18 +1,14 @@
 """Prices a table of requests: by site for the breakdowns, and one by one for the tasks."""
 
-from datetime import date, timedelta
+from datetime import date
 from typing import NamedTuple
 
 import numpy as np
 
 from harnessdoc.pricing.prices import Prices
 from harnessdoc.pricing.tokens import Tokens, Unpriced, cost_at
-from harnessdoc.proof.spend import Charge, Terms, charge
-from harnessdoc.proof.window import DAY
+from harnessdoc.proof.spend import DAY, HALF_HOUR, Charge, Terms, charge, context_floors
 from harnessdoc.usage.table import Floats, Integers, Table
-
-_EPOCH = date(1970, 1, 1)
-_HALF_HOUR = 1800  # Off-peak prices start and end on the half hour.
 
 
 class Ledger(NamedTuple):
@@ -25,11 +21,11 @@ class Ledger(NamedTuple):
 def price_table(table: Table, prices: Prices, on: date | None) -> Ledger:
     """Each request at the prices of its own day, or all at those of `on`."""
     kinds = table.kinds
-    contexts, minutes = _contexts_and_minutes(table, prices)
+    contexts, half_hours = _contexts_and_half_hours(table, prices)
     days = table.times.astype(np.int64) // DAY
     # A request with a part that has no price must not take others with it.
     shapes = [(column > 0).astype(np.int64) for column in (table.tokens[-1], *table.parts.values())]
-    groups, examples = _groups([kinds.rows, days, contexts, minutes, *shapes, table.sites.rows])
+    groups, examples = _groups([kinds.rows, days, contexts, half_hours, *shapes, table.sites.rows])
     sizes = np.bincount(groups)
     columns = [*table.tokens, *table.parts.values()]
     sums = np.array([np.bincount(groups, column) for column in columns]).astype(np.int64).T.tolist()
@@ -38,13 +34,12 @@ def price_table(table: Table, prices: Prices, on: date | None) -> Ledger:
     unit_costs = np.zeros((len(columns) + 1, len(examples)))
     known_units: dict[tuple[Terms, int], list[float]] = {}
     for group, (row, size, used) in enumerate(zip(examples.tolist(), sizes.tolist(), sums, strict=True)):
-        kind, minute = kinds.values[kinds.rows[row]], int(minutes[row]) - 1
-        day = _EPOCH + timedelta(int(days[row])) if days[row] else None
-        time = f"{minute // 60:02}:{minute % 60:02}" if minute >= 0 else ""
-        terms = Terms(kind.model, kind.tier, on or day, time, int(contexts[row]))
+        kind = kinds.values[kinds.rows[row]]
+        logged = Terms.of(kind.model, kind.tier, int(days[row]), int(half_hours[row]), int(contexts[row]))
+        terms = logged._replace(day=on or logged.day)
         parts = tuple((name, count) for name, count in zip(table.parts, used[4:], strict=True) if count)
         priced = charge(terms, size * kind.requests, Tokens(*used[:4]), parts, prices)
-        charges.append((table.sites.values[table.sites.rows[row]], priced._replace(terms=terms._replace(day=day))))
+        charges.append((table.sites.values[table.sites.rows[row]], priced._replace(terms=logged)))
         if priced.spend.cost_usd:
             if (terms, kind.requests) not in known_units:
                 known_units[terms, kind.requests] = _unit_costs(terms, kind.requests, list(table.parts), prices)
@@ -63,21 +58,20 @@ def price_table(table: Table, prices: Prices, on: date | None) -> Ledger:
     )
 
 
-def _contexts_and_minutes(table: Table, prices: Prices) -> tuple[Integers, Integers]:
-    """For each request, its Terms.context, and one more than its minute of the day where that matters."""
+def _contexts_and_half_hours(table: Table, prices: Prices) -> tuple[Integers, Integers]:
+    """For each request, its Terms.context, and its half hour of the day, or -1 where that does not matter."""
     kinds = table.kinds
     stated = np.array([kind.context for kind in kinds.values], np.int64)[kinds.rows]
     sizes = np.where(stated < 0, table.tokens[:3].sum(axis=0), stated)
     models = {kind.model for kind in kinds.values}
-    # Splitting a model's requests at another model's threshold does no harm, and takes one pass.
-    floors = np.array([0, *sorted({above + 1 for model in models for above in prices.thresholds(model)})])
+    floors = np.array(context_floors(models, prices))
     contexts = floors[np.searchsorted(floors, sizes, side="right") - 1]
     hourly = {model for model in models if prices.varies_by_hour(model)}
-    minutes = np.zeros(len(sizes), np.int64)
+    half_hours = np.full(len(sizes), -1)
     if hourly:
         rows = np.array([kind.model in hourly for kind in kinds.values])[kinds.rows] & (table.times != 0)
-        minutes[rows] = table.times[rows] % DAY // _HALF_HOUR * 30 + 1
-    return contexts, minutes
+        half_hours[rows] = table.times[rows] % DAY // HALF_HOUR
+    return contexts, half_hours
 
 
 def _groups(columns: list[Integers]) -> tuple[Integers, Integers]:

@@ -1,7 +1,7 @@
 """Sums of priced requests."""
 
 from collections.abc import Iterable
-from datetime import date
+from datetime import date, timedelta
 from typing import Any, NamedTuple, TypeVar
 
 from harnessdoc.pricing.catalog import DATA_DATE
@@ -10,6 +10,8 @@ from harnessdoc.pricing.tokens import Cost, Parts, Rates, Tokens, Unpriced, cost
 
 Key = TypeVar("Key", str, tuple[str, str])
 UNDATED_DAY = "undated"
+DAY = 86_400
+HALF_HOUR = 1_800  # Off-peak prices start and end on the half hour.
 
 
 class Terms(NamedTuple):
@@ -20,6 +22,12 @@ class Terms(NamedTuple):
     day: date | None  # In UTC. A request with none is priced as of the price data's date.
     time: str  # "HH:MM", only for a model with off-peak prices.
     context: int  # The least input size that has the same long-context rates.
+
+    @classmethod
+    def of(cls, model: str, tier: str, day: int, half_hour: int, context: int) -> "Terms":
+        """`day` counts from 1970, and is 0 if unknown. `half_hour` counts from midnight, and is -1 if of no matter."""
+        time = f"{half_hour // 2:02}:{half_hour % 2 * 30:02}" if half_hour >= 0 else ""
+        return cls(model, tier, date(1970, 1, 1) + timedelta(day) if day else None, time, context)
 
     def rates(self, prices: Prices) -> Rates:
         day = self.day or DATA_DATE
@@ -91,6 +99,11 @@ def grouped(spends: Iterable[tuple[Key, Spend]]) -> dict[Key, Spend]:
 def unpriced_models(charges: Iterable[Charge]) -> list[UnpricedModel]:
     groups = grouped(((each.terms.model, each.unpriced_reason), each.spend) for each in charges if each.unpriced_reason)
     return [UnpricedModel(model, reason, spend.unpriced_requests) for (model, reason), spend in groups.items()]
+
+
+def context_floors(models: Iterable[str], prices: Prices) -> list[int]:
+    """Every Terms.context, rising. Splitting one model's requests at another's threshold does no harm."""
+    return [0, *sorted({above + 1 for model in models for above in prices.thresholds(model)})]
 
 
 def dollars(amount: float) -> float:

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from harnessdoc.proof.spend import DAY
 from harnessdoc.usage.table import Floats
 
-DAY = 86_400
 _LEAST_DATED_SHARE = 0.95
 _LONGEST_SILENCE = 7 * DAY
 

@@ -27,12 +27,11 @@ def count_turns(events: list[AgentEvent]) -> Iterator[Request]:
     states = {mark: event.totals for event in events for mark in _marks(event.totals)}
     latest: dict[str, Totals] = {}
     uncovered: dict[str, list[Request]] = {}  # Spend that no running total has included yet.
-    seen: set[str] = set()
+    covered: set[str] = set()  # The ids of results and messages that a running total has included.
     for event in events:
         session, turn, totals = event
-        if totals and turn.id and turn.id in seen:
+        if turn.id and turn.id in covered:
             continue
-        seen.add(turn.id)
         if not totals:  # A message, or the result of a crash: the totals stand.
             waiting = uncovered.setdefault(session, [])
             # A result that names no model only repeats the messages before it.
@@ -43,6 +42,7 @@ def count_turns(events: list[AgentEvent]) -> Iterator[Request]:
         growth = {model: _minus(counts, before.get(model, _ZERO)) for model, counts in totals.items()}
         waiting = uncovered.pop(session, [])
         yield from _left_out(waiting, _sum(growth.values()), turn)
+        covered.update(request.id for request in [*waiting, turn])
         latest[session] = totals
         yield from _requests(turn, growth)
     for waiting in uncovered.values():
@@ -63,7 +63,7 @@ def _left_out(waiting: list[Request], growth: Counts, turn: Request) -> list[Req
     return []
 
 
-def _baseline(event: AgentEvent, previous: Totals, states: dict[Counts, Totals]) -> Totals:
+def _baseline(event: AgentEvent, previous: Totals, states: dict[tuple[str, Counts], Totals]) -> Totals:
     """The totals that this turn started from: nothing after a restart, and another session's after a fork."""
     turn, total = _counts(event.turn), _sum(event.totals.values())
     if event.totals == previous and not (event.turn.id and total[:4] == turn[:4]):
@@ -71,8 +71,8 @@ def _baseline(event: AgentEvent, previous: Totals, states: dict[Counts, Totals])
     if _grew_from(event.totals, previous) and previous and _covers(_minus(total, _sum(previous.values())), turn):
         return previous
     if any(turn):
-        for mark in _marks(event.totals):
-            earlier = states.get(_minus(mark, turn))
+        for model, counts in _marks(event.totals):
+            earlier = states.get((model, _minus(counts, turn)))
             if earlier and _grew_from(event.totals, earlier):
                 return earlier
     return {}
@@ -99,9 +99,9 @@ def _requests(turn: Request, growth: Totals) -> Iterator[Request]:
             )
 
 
-def _marks(totals: Totals) -> list[Counts]:
+def _marks(totals: Totals) -> list[tuple[str, Counts]]:
     """What a later result is recognised by: the tokens of all models, or of one if subagents used the others."""
-    return [counts[:4] for counts in (_sum(totals.values()), *totals.values()) if any(counts[:4])]
+    return [(model, counts[:4]) for model, counts in {"": _sum(totals.values()), **totals}.items() if any(counts[:4])]
 
 
 def _counts(request: Request) -> Counts:

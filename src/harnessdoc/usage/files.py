@@ -16,10 +16,13 @@ from harnessdoc.errors import HarnessdocError
 from harnessdoc.usage.records import Unreadable
 
 STDIN = "-"
+PIPE = -1
 LONGEST_LINE = 64 * 2**20
 PIECE_SIZE = 8 * 2**20
 _BLOCK_SIZE = 2**18
 _LOG_NAME = re.compile(r"\.(?:jsonl?|ndjson|log)(?:[.-].*)?$|\.gz$", re.IGNORECASE)
+# Any escape that is whole, as the group, or else half of a surrogate pair, which no encoder would take back.
+_HALF_PAIR = re.compile(r"(\\ud[89ab]\w\w\\ud[c-f]\w\w|\\\\)|\\ud[89a-f]\w\w", re.IGNORECASE)
 _GZIP_MAGIC = b"\x1f\x8b"
 
 # What stands in for a line that cannot be given. No JSON starts so.
@@ -35,7 +38,7 @@ class Piece(NamedTuple):
     """A run of whole lines that one process reads."""
 
     file: str
-    size: int  # Bytes on disk; zero for a pipe.
+    size: int  # Bytes on disk, or PIPE.
     start: int | None = None  # None for the whole of the file, which may then be compressed.
 
 
@@ -63,7 +66,7 @@ def walk(folder: str) -> Iterator[str]:
 
 def pieces(file: str) -> list[Piece]:
     if file == STDIN or not os.path.isfile(file):
-        return [Piece(file, 0)]
+        return [Piece(file, PIPE)]
     size = os.path.getsize(file)
     starts = [0]
     with Path(file).open("rb") as stream:
@@ -114,6 +117,6 @@ def decode_leniently(text: bytes) -> Any:
     if text in _REASONS:
         raise Unreadable(_REASONS[text])
     try:
-        return json.loads(text.decode("utf-8-sig", "replace"))
+        return json.loads(_HALF_PAIR.sub(r"\1", text.decode("utf-8-sig", "replace")).rstrip().removesuffix(","))
     except (ValueError, RecursionError):
         raise Unreadable("not UTF-8 JSON" if b"\0" in text else "not JSON, or cut off") from None

@@ -65,7 +65,9 @@ class Collector:
         if body.object in _RESPONSE_OBJECTS or body.type == "message":
             if body.id and not body.error:
                 self.awaiting_usage.setdefault(label(body.id), number)
-            return bool(body.id) or body.object == "chat.completion.chunk"
+            elif not body.error and body.object != "chat.completion.chunk" and body.type != "message":
+                raise Unreadable("the response has no usage")
+            return bool(body.id)
         if isinstance(body.response, str) and (line.site or line.task_id):
             raise Unreadable("its response is text, not an object with usage")
         return False

@@ -11,8 +11,8 @@ from harnessdoc.terminal import counted
 from harnessdoc.usage.agent_results import AgentEvent, count_turns
 from harnessdoc.usage.files import STDIN, log_files, pieces
 from harnessdoc.usage.parallel import read_all
-from harnessdoc.usage.reader import MOST_NAMED, Reading, read_piece
-from harnessdoc.usage.records import Request, Skipped
+from harnessdoc.usage.reader import Reading, read_piece
+from harnessdoc.usage.records import MOST_NAMED, Request, Skipped
 from harnessdoc.usage.spans import Span, innermost_requests
 from harnessdoc.usage.streams import StreamEvent, join_streams
 from harnessdoc.usage.table import Integers, Table, TableBuilder, batch_of

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
-from harnessdoc.usage.files import Piece
+from harnessdoc.usage.files import PIPE, Piece
 
 Advance = Callable[[int], object]
 Result = TypeVar("Result")
@@ -19,7 +19,7 @@ _MOST_PROCESSES = 8
 def read_all(read: Callable[[Piece, Advance], Result], pieces: Sequence[Piece]) -> Iterator[Result]:
     """Each piece's result, in order. `read` must be one that another process can import."""
     size = sum(piece.size for piece in pieces)
-    has_pipe = any(piece.start is None and not piece.size for piece in pieces)
+    has_pipe = any(piece.size == PIPE for piece in pieces)
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     processes = min(cores, len(pieces), _MOST_PROCESSES)
     if has_pipe or processes < 2 or size < _WORTH_PROCESSES:

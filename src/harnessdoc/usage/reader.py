@@ -11,13 +11,12 @@ from harnessdoc.usage.agent_results import AgentEvent
 from harnessdoc.usage.files import LONGEST_LINE, OVERSIZED, Piece, blocks, decode_leniently
 from harnessdoc.usage.lines import Collector
 from harnessdoc.usage.parallel import Advance
-from harnessdoc.usage.records import Unreadable
+from harnessdoc.usage.records import MOST_NAMED, Unreadable
 from harnessdoc.usage.shapes import Line, convert
 from harnessdoc.usage.spans import Span
 from harnessdoc.usage.streams import StreamEvent
 from harnessdoc.usage.table import Batch, batch_of
 
-MOST_NAMED = 100  # Skipped lines whose place is kept. All are counted.
 _BATCH_SIZE = 50_000
 _DECODER = msgspec.json.Decoder(Line)
 _CLOSER_OF = {b"{": b"}", b"[": b"]"}
@@ -113,7 +112,8 @@ class _Reader:
             if closer := _CLOSER_OF.get(text.removeprefix(b"\xef\xbb\xbf").rstrip()):
                 text, following = self._gather(text, closer, lines)
             try:
-                document = decode_leniently(text)
+                # An array may have one record on each line.
+                document = [] if text.strip() in (b"[", b"]") else decode_leniently(text)
             except Unreadable as error:
                 self._skip(number, error)
             else:
@@ -124,11 +124,11 @@ class _Reader:
     def _gather(
         self, opening: bytes, closer: bytes, lines: Iterator[tuple[int, bytes]]
     ) -> tuple[bytes, tuple[int, bytes]]:
-        """An indented record, and the line that showed it to be torn, if one did."""
+        """An indented record, and the next record's first line if that came before its end."""
         record = bytearray(opening)
         for number, text in lines:
             self._number = number
-            if closer == b"}" and text.startswith(b"{"):
+            if text.startswith(b"{"):
                 return bytes(record), (number, text)
             if len(record) <= LONGEST_LINE:
                 record += text

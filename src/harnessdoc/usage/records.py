@@ -8,6 +8,7 @@ import msgspec
 from harnessdoc.pricing.tokens import Parts, Tokens
 
 UNDATED = 0.0
+MOST_NAMED = 100  # Skipped lines whose place is kept. All are counted.
 _EARLIEST = datetime(2018, 1, 1, tzinfo=UTC).timestamp()  # Anything older is a placeholder, or time since boot.
 _LATEST = datetime(2200, 1, 1, tzinfo=UTC).timestamp()
 

@@ -1,0 +1,137 @@
+"""`harnessdoc measure`"""
+
+import argparse
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from harnessdoc.cli import spend_text as text
+from harnessdoc.pricing.catalog import DATA_DATE
+from harnessdoc.proof.goals import read_goals
+from harnessdoc.proof.measure import Measurement, measure
+from harnessdoc.proof.spend import dollars
+from harnessdoc.proof.statistics import Interval
+from harnessdoc.terminal import counted, note
+
+_MOST_ROWS = 31
+_MOST_NAMED = 10
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("paths", nargs="+", metavar="PATH", help="a log, plain or gzip; a folder of logs; - for stdin")
+    parser.add_argument("--outcomes", type=Path, metavar="FILE", help="a CSV file with the columns task_id and success")
+    parser.add_argument("--task-key", metavar="KEY", help="the key that names a task (default: the goals', or task_id)")
+    parser.add_argument("--json", action="store_true", help="print JSON")
+
+
+def run(args: argparse.Namespace) -> int:
+    root = text.project_root()
+    result = measure(args.paths, args.outcomes, args.task_key or read_goals(root).task_key, root)
+    text.print_result(_document(result) if args.json else _sections(result), result.prices)
+    text.note_skipped(result.skipped_lines, result.skipped)
+    for remark in _notes(result):
+        note(f"note: {remark}")
+    return 0
+
+
+def _document(result: Measurement) -> dict[str, Any]:
+    window, monthly = result.window, result.per_30_days(result.total.cost_usd)
+    return {
+        **text.totals_json(result.total, result.unpriced, result.skipped_lines, result.skipped),
+        "duplicates": result.duplicates,
+        "other_lines": result.other_lines,
+        "undated_requests": result.undated_requests,
+        "window": window and {"first": window.first.isoformat(), "last": window.last.isoformat(), "days": window.days},
+        "cost_per_30_days_usd": monthly and dollars(monthly),
+        "success_rate": _figures(result.success_rate),
+        "cost_per_success": _figures(result.cost_per_success),
+        "cost_per_task": _figures(result.cost_per_task),
+        "cost_without_outcome_usd": dollars(result.cost_without_outcome),
+        "tasks": {
+            "with_outcome": len(result.task_successes),
+            "successes": sum(result.task_successes),
+            "with_unpriced_requests": result.tasks_with_unpriced_requests,
+            "without_requests": result.tasks_without_requests,
+            "not_in_logs": result.outcomes.unmatched,
+            "contradictory": result.outcomes.contradictory,
+        },
+        "by_model": text.breakdown_json("model", result.by_model),
+        "by_site": text.breakdown_json("site", result.by_site),
+        "by_day": text.breakdown_json("day", result.by_day),
+    }
+
+
+def _figures(figures: Any) -> dict[str, float] | None:
+    return None if figures is None else {name: dollars(value) for name, value in figures._asdict().items()}
+
+
+def _sections(result: Measurement) -> list[str]:
+    return [
+        "\n".join([*_spend_lines(result), *text.gap_lines(result.unpriced, result.skipped_lines)]),
+        "\n".join(_task_lines(result)),
+        text.kinds_table(result.total),
+        text.breakdown_table("Model", result.by_model, _MOST_ROWS),
+        text.breakdown_table("Site", result.by_site, _MOST_ROWS) if any(result.by_site) else "",
+        text.breakdown_table("Day (UTC)", result.by_day, _MOST_ROWS, latest=True) if result.window else "",
+    ]
+
+
+def _spend_lines(result: Measurement) -> Iterator[str]:
+    total, window = result.total, result.window
+    dates = f", {window.first:%Y-%m-%d %H:%M} to {window.last:%Y-%m-%d %H:%M} UTC" if window else ""
+    yield f"Spend: {text.spent(total)} for {counted(total.requests, 'request')}{dates}"
+    monthly = result.per_30_days(total.cost_usd)
+    if window is None or monthly is None:
+        yield f"Per 30 days: unknown, as {window.too_thin if window else 'no request has a time'}"
+    elif total.cost_usd:
+        yield f"Per 30 days: {_floor(total.unpriced_requests)}{text.money(monthly)}, scaled from {window.days:.1f} days"
+    yield f"Cache hit rate: {text.percent(total.tokens.cache_hit_rate)} of input tokens"
+
+
+def _task_lines(result: Measurement) -> Iterator[str]:
+    if result.success_rate is None:
+        yield "Cost per successful task: unknown, as no task has an outcome (see --outcomes)"
+        return
+    successes, floor = sum(result.task_successes), _floor(result.tasks_with_unpriced_requests)
+    if result.cost_per_success:
+        yield f"Cost per successful task: {floor}{_interval(result.cost_per_success, text.money)}"
+    elif result.cost_per_task is None:
+        yield "Cost per successful task: unknown, as no task with an outcome has a priced request"
+    else:
+        yield f"Cost per successful task: unknown, as {'there is only one task' if successes else 'none succeeded'}"
+    tasks = counted(len(result.task_successes), "task")
+    yield f"Success rate: {_interval(result.success_rate, text.percent)}, {successes:,} of {tasks}"
+    if result.cost_per_task:
+        mean, median, p90 = map(text.money, result.cost_per_task)
+        yield f"Cost per task: {floor}mean {mean}, median {median}, p90 {p90}"
+    yield f"Spend with no outcome: {text.money(result.cost_without_outcome)}"
+
+
+def _floor(unpriced: int) -> str:
+    return "at least " if unpriced else ""
+
+
+def _interval(interval: Interval, shown: Callable[[float], str]) -> str:
+    return f"{shown(interval.value)} (95% interval {shown(interval.low)} to {shown(interval.high)})"
+
+
+def _notes(result: Measurement) -> Iterator[str]:
+    if tasks := result.outcomes.contradictory:
+        yield f"contradictory outcomes, so left with none: {_some(tasks)}"
+    if unmatched := result.outcomes.unmatched:
+        yield f"left out {counted(unmatched, 'task')} of the outcomes file that the logs never name"
+    if idle := result.tasks_without_requests:
+        yield f"{counted(idle, 'task')} with an outcome made no request in these logs, and cost nothing"
+    if result.undated_requests:
+        yield f"priced {counted(result.undated_requests, 'request')} with no readable time as of {DATA_DATE}"
+    if result.duplicates:
+        yield f"left out {counted(result.duplicates, 'further copy', 'further copies')} of responses"
+    if result.other_lines:
+        yield f"passed over {counted(result.other_lines, 'JSON record')} with neither usage nor an outcome"
+    if result.other_files:
+        yield f"passed over files that are not named as logs are: {_some(result.other_files)}"
+
+
+def _some(names: list[str]) -> str:
+    more = f" and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else ""
+    return ", ".join(name[:200] for name in names[:_MOST_NAMED]) + more

@@ -1,0 +1,261 @@
+import base64
+import json
+from datetime import UTC, datetime
+
+import pytest
+
+from harnessdoc.pricing.prices import Prices
+from harnessdoc.usage.records import Unreadable
+from harnessdoc.usage.responses import price_response
+from usage.logged import OPUS, SOL, WHEN, chat, delta, message, span, start, usage, wrapped
+
+FLASH = "gemini-3.8-flash"  # In 2026: $0.75 in, $0.075 read, $3.75 out.
+BEDROCK_OPUS = "global.anthropic.claude-opus-5-5"
+RESPONSE = {
+    "id": "resp_1",
+    "object": "response",
+    "model": SOL,
+    "usage": {
+        "input_tokens": 1000,
+        "input_tokens_details": {
+            "cached_tokens": 200,
+            "cache_write_tokens": 300,
+            "cache_write_tokens_details": {"ttl_30m_tokens": 200, "ttl_12h_tokens": 100},
+        },
+        "output_tokens": 100,
+        "output_tokens_details": {"reasoning_tokens": 60},
+    },
+}
+GEMINI = {
+    "responseId": "g1",
+    "modelVersion": FLASH,
+    "usageMetadata": {
+        "promptTokenCount": 900,
+        "toolUsePromptTokenCount": 100,
+        "cachedContentTokenCount": 200,
+        "candidatesTokenCount": 40,
+        "thoughtsTokenCount": 60,
+    },
+}
+GEMINI_DUMP = {
+    "model_version": FLASH,
+    "usage_metadata": {"prompt_token_count": 1000, "candidates_token_count": 100, "thoughts_token_count": None},
+}
+INTERACTION = {"total_input_tokens": 900, "total_tool_use_tokens": 100, "total_cached_tokens": 200}
+CONVERSE = {
+    "inputTokens": 10,
+    "outputTokens": 100,
+    "cacheReadInputTokens": 200,
+    "cacheReadInputTokenCount": 200,
+    "cacheWriteInputTokens": 300,
+    "cacheDetails": [{"ttl": "1h", "inputTokens": 100}, {"ttl": "5m", "inputTokens": 200}],
+}
+LITELLM_USAGE = {
+    "prompt_tokens": 1000,
+    "completion_tokens": 100,
+    "prompt_tokens_details": {
+        "cached_tokens": 200,
+        "cache_creation_tokens": 300,
+        "cache_creation_token_details": {"ephemeral_1h_input_tokens": 300},
+    },
+    "cache_read_input_tokens": 200,
+    "cache_creation_input_tokens": 300,
+}
+LITELLM = {
+    "id": "chatcmpl-9",
+    "model": OPUS,
+    "custom_llm_provider": "anthropic",
+    "response_cost": 99,
+    "metadata": {"usage_object": LITELLM_USAGE},
+    "response": {"id": "chatcmpl-9", "usage": LITELLM_USAGE},
+}
+STEPS = [
+    {"type": "compaction", **usage(5000, 500)},
+    {"type": "advisor_message", "model": "claude-haiku-4-5", **usage(2000, 200)},
+    {"type": "message", **usage()},
+]
+AUDIO = [{"modality": "AUDIO", "tokenCount": 600}, {"modality": "TEXT", "tokenCount": 400}]
+
+# Each case: the lines, then the tokens, then the cost in millionths of a dollar.
+CASES = {
+    "messages": ([message(10, 100, 200, 300)], (10, 200, 300, 100), 3580),
+    "null counts": ([message(10, 100, None, None)], (10, 0, 0, 100), 2040),
+    "fast, in the US": ([message(speed="fast", inference_geo="us")], (1000, 0, 0, 100), 13_200),
+    "web search": ([message(server_tool_use={"web_search_requests": 2})], (1000, 0, 0, 100), 26_000),
+    "iterations": ([message(id="m", iterations=STEPS)], (8000, 0, 0, 800), 39_000),
+    "messages batch": (
+        [{"custom_id": "a", "result": {"type": "succeeded", "message": message()}}],
+        (1000, 0, 0, 100),
+        3000,
+    ),
+    "messages stream": (
+        [
+            start(10, 1, 0, 300, id="m", cache_creation={"ephemeral_1h_input_tokens": 300}),
+            {"type": "content_block_delta", "delta": {"text": "hi"}},
+            delta(output_tokens=50, input_tokens=None),
+            delta(output_tokens=100),
+            {"type": "message_stop"},
+        ],
+        (10, 0, 300, 100),
+        4440,
+    ),
+    "chat": ([chat(cached_tokens=200, cache_write_tokens=300)], (500, 200, 300, 100), 2770),
+    "chat flex": ([{**chat(), "service_tier": "flex"}], (1000, 0, 0, 100), 1500),
+    "chat stream": (
+        [{**chat(), "object": "chat.completion.chunk", "usage": None}, {**chat(), "object": "chat.completion.chunk"}],
+        (1000, 0, 0, 100),
+        3000,
+    ),
+    "chat batch": (
+        [
+            {
+                "id": "b",
+                "custom_id": "a",
+                "response": {"status_code": 200, "body": {**chat(), "service_tier": "default"}},
+            }
+        ],
+        (1000, 0, 0, 100),
+        1500,
+    ),
+    "responses": ([RESPONSE], (500, 200, 300, 100), 3020),
+    "responses stream": (
+        [
+            {"type": "response.created", "response": {**RESPONSE, "usage": None}},
+            {"type": "response.output_text.delta", "delta": "hi"},
+            {"type": "response.completed", "response": RESPONSE},
+        ],
+        (500, 200, 300, 100),
+        3020,
+    ),
+    "gemini": ([GEMINI], (800, 200, 0, 100), 990),
+    "gemini dump": ([GEMINI_DUMP], (1000, 0, 0, 100), 1125),
+    "gemini stream": ([{**GEMINI, "usageMetadata": {"promptTokenCount": 900}}, GEMINI], (800, 200, 0, 100), 990),
+    "gemini flex": (
+        [{**GEMINI, "usageMetadata": {**GEMINI["usageMetadata"], "trafficType": "ON_DEMAND_FLEX"}}],
+        (800, 200, 0, 100),
+        495,
+    ),
+    "gemini batch": ([{"key": "a", "response": GEMINI}], (800, 200, 0, 100), 495),
+    "gemini audio": (
+        [
+            {
+                "modelVersion": "gemini-3-flash-preview",
+                "usageMetadata": {"promptTokenCount": 1000, "promptTokensDetails": AUDIO},
+            }
+        ],
+        (1000, 0, 0, 0),
+        800,
+    ),
+    "gemini interaction": (
+        [{"model": FLASH, "usage": {**INTERACTION, "total_output_tokens": 40, "total_thought_tokens": 60}}],
+        (800, 200, 0, 100),
+        990,
+    ),
+    "converse": ([{"usage": CONVERSE}], (10, 200, 300, 100), 3880),
+    "converse stream": (
+        [{"contentBlockDelta": {"delta": {"text": "hi"}}}, {"metadata": {"usage": CONVERSE}}],
+        (10, 200, 300, 100),
+        3880,
+    ),
+    "litellm": ([{"model": OPUS, "usage": LITELLM_USAGE}], (500, 200, 300, 100), 6440),
+    "litellm payload": ([LITELLM, {**LITELLM, "id": "hit", "cache_hit": True}], (500, 200, 300, 100), 6440),
+}
+
+
+@pytest.mark.parametrize("case", CASES)
+@pytest.mark.parametrize("form", ["wrapped", "keys beside its own"])
+def test_measure_reads(measured, case, form):
+    lines, tokens, cost = CASES[case]
+    model = {"model": BEDROCK_OPUS} if "converse" in case else {}
+    if form == "wrapped" or case == "gemini batch":  # With our keys beside it, "key" could be anything.
+        result = measured(*(wrapped(line, "t", "app.py:ask", **model) for line in lines))
+    else:
+        result = measured(*({**line, "ts": WHEN, "task_id": "t", "site": "app.py:ask", **model} for line in lines))
+    assert (result.total.requests, result.total.tokens, result.skipped) == (1, tokens, [])
+    assert result.by_site["app.py:ask"].cost_usd == pytest.approx(cost / 1e6)
+    assert result.cost_without_outcome == pytest.approx(cost / 1e6)
+    assert list(result.by_day) == ["2026-12-15"]
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_one_response_has_the_same_price(tmp_path, case):
+    lines, tokens, cost = CASES[case]
+    response, when = lines if len(lines) > 1 else lines[0], datetime(2026, 12, 15, tzinfo=UTC)
+    priced = price_response(response, Prices(tmp_path), when, model=BEDROCK_OPUS if "converse" in case else None)
+    assert (priced.tokens, priced.cost.total) == (tokens, pytest.approx(cost / 1e6))
+
+
+def test_one_response_may_be_unpriced_or_unreadable(tmp_path):
+    prices, when = Prices(tmp_path), datetime(2026, 12, 15, tzinfo=UTC)
+    assert price_response(message(model="mine"), prices, when) == ("mine", (1000, 0, 0, 100), None, "unknown model")
+    for response in ({"text": "hi"}, message(-1)):
+        with pytest.raises(Unreadable):
+            price_response(response, prices, when)
+
+
+def test_a_body_without_a_model_is_unpriced(measured):
+    assert measured({"usage": CONVERSE}).unpriced == [("", "the log names no model", 1)]
+
+
+def test_the_wrappers_model_only_fills_in_or_adds_a_prefix(measured):
+    result = measured(wrapped(message(), model=f"us.anthropic.{OPUS}"), wrapped(message(), model="smart"))
+    assert list(result.by_model) == [f"us.anthropic.{OPUS}", OPUS]
+
+
+def test_a_declined_attempt_is_unpriced(measured):
+    steps = [{"type": "message", "model": "claude-fable-5", **usage(1000, 3)}, {"type": "fallback_message", **usage()}]
+    result = measured(message(iterations=steps))
+    assert (result.total.requests, result.total.cost_usd) == (1, pytest.approx(0.006))
+    assert [each.model for each in result.unpriced] == ["claude-fable-5"]
+
+
+def test_overlapping_streams_keep_their_own_counts(measured):
+    result = measured(
+        wrapped(start(10, 1, id="a"), site="one"),
+        wrapped(start(20, 1, id="b"), site="two"),
+        wrapped(delta(output_tokens=111), site="one"),
+        wrapped(delta(output_tokens=222), site="two"),
+        wrapped(message(10, 111, id="a"), site="one"),
+    )
+    tokens = {site: spend.tokens for site, spend in result.by_site.items()}
+    assert tokens == {"one": (10, 0, 0, 111), "two": (20, 0, 0, 222)}
+
+
+def test_indented_spans_take_their_task_from_an_ancestor(measured):
+    spans = [
+        span(3, 2, prompt_tokens=50, completion_tokens=5),
+        span(2, 1),
+        span(1, input_tokens=50, output_tokens=5, attributes={"task_id": 7, "site": "agent"}),
+    ]
+    result = measured(*(json.dumps(each, indent=4) for each in spans))
+    assert (result.by_site["agent"].tokens, result.total.requests, result.skipped) == ((50, 0, 0, 5), 1, [])
+
+
+def test_a_span_that_leaves_cache_out_of_its_input(measured):
+    assert measured(span(1, input_tokens=5, cache_read__input_tokens=900)).total.tokens == (5, 900, 0, 0)
+
+
+def test_otlp(measured):
+    def otlp_span(id, parent, count, /, **text):
+        attributes = [{"key": "gen_ai.usage.input_tokens", "value": {"intValue": count}}]
+        attributes += [{"key": f"gen_ai.response.{key}", "value": {"stringValue": text[key]}} for key in text]
+        when = "1797336000000000000"
+        return {
+            "traceId": "ab",
+            "spanId": id,
+            "parentSpanId": parent,
+            "startTimeUnixNano": when,
+            "attributes": attributes,
+        }
+
+    parent = base64.b64encode(bytes.fromhex("00000000000000ff")).decode()
+    spans = [
+        otlp_span("00000000000000ff", "", "1030"),
+        otlp_span("01", parent, "1000", model=SOL, id="chatcmpl-1"),
+        otlp_span("02", parent, 30, model=SOL),
+        otlp_span("03", parent, "-5", model=SOL),
+    ]
+    export = {"resourceSpans": [{"scopeSpans": [{"spans": spans}]}]}
+    result = measured(export, export, chat(1000, 100))
+    assert (result.total.requests, result.total.tokens, result.skipped_lines) == (2, (1030, 0, 0, 100), 2)
+    assert list(result.by_day) == ["2026-12-15"]
