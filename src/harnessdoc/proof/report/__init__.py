@@ -1,0 +1,1 @@
+"""The report: a project's goals, findings and measured spend on one page."""
