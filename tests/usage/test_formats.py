@@ -1,13 +1,15 @@
 import base64
 import json
 from datetime import UTC, datetime
+from itertools import product
 
 import pytest
 
 from harnessdoc.pricing.prices import Prices
+from harnessdoc.usage import reader
 from harnessdoc.usage.records import Unreadable
 from harnessdoc.usage.responses import price_response
-from usage.logged import OPUS, SOL, WHEN, chat, delta, message, span, start, usage, wrapped
+from usage.logged import OPUS, SOL, WHEN, chat, delta, message, outcome, span, start, usage, wrapped
 
 FLASH = "gemini-3.8-flash"  # In 2026: $0.75 in, $0.075 read, $3.75 out.
 BEDROCK_OPUS = "global.anthropic.claude-opus-5-5"
@@ -175,6 +177,26 @@ def test_measure_reads(measured, case, form):
     assert result.by_site["app.py:ask"].cost_usd == pytest.approx(cost / 1e6)
     assert result.cost_without_outcome == pytest.approx(cost / 1e6)
     assert list(result.by_day) == ["2026-12-15"]
+
+
+def test_the_quick_way_through_plain_lines_changes_nothing(measured, monkeypatch):
+    bodies = [line for lines, _, _ in CASES.values() for line in lines]
+    stamps = [WHEN, "2026-12-31T23:30:00", "2026-12-31T23:30:00-01:00", 1797336000.5, "1970-01-02T00:00:00Z", None]
+    lines = [
+        json.loads(json.dumps(line).replace('d": "', f'd": "{number}'))  # Ids of their own.
+        for number, (ts, model, task) in enumerate(product(stamps, [None, SOL, f"azure/{SOL}"], [0, "t", None]))
+        for body in bodies
+        for line in (wrapped(body, task, task, ts, model=model), {**body, "ts": ts, "task_id": task})
+    ]
+    lines += [outcome(task, True) for task in (0, "1t")]
+
+    def summary():
+        result = measured(*lines)
+        return result.by_site_and_model, result.by_day, sorted(result.tasks), result.skipped, result.window
+
+    quick = summary()
+    monkeypatch.setattr(reader, "take_plain", lambda lines, found: lines)
+    assert summary() == quick
 
 
 @pytest.mark.parametrize("case", CASES)

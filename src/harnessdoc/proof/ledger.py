@@ -4,16 +4,17 @@ from datetime import date
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from harnessdoc.pricing.prices import Prices
 from harnessdoc.pricing.tokens import Tokens, Unpriced, cost_at
 from harnessdoc.proof.spend import DAY, HALF_HOUR, Charge, Terms, charge, context_floors
-from harnessdoc.usage.table import Floats, Integers, Table
+from harnessdoc.usage.table import Integers, Table
 
 
 class Ledger(NamedTuple):
     charges: list[tuple[str, Charge]]  # With the site of each.
-    task_costs: Floats  # By the task's number in the table.
+    task_costs: NDArray[np.float64]  # By the task's number in the table.
     task_requests: Integers
     task_unpriced: Integers
 
@@ -22,7 +23,7 @@ def price_table(table: Table, prices: Prices, on: date | None) -> Ledger:
     """Each request at the prices of its own day, or all at those of `on`."""
     kinds = table.kinds
     contexts, half_hours = _contexts_and_half_hours(table, prices)
-    days = table.times.astype(np.int64) // DAY
+    days = table.times // DAY
     # A request with a part that has no price must not take others with it.
     shapes = [(column > 0).astype(np.int64) for column in (table.tokens[-1], *table.parts.values())]
     groups, examples = _groups([kinds.rows, days, contexts, half_hours, *shapes, table.sites.rows])

@@ -135,7 +135,7 @@ class Measurement:
 def _outcomes(logs: Logs, file: Path | None, task_key: str) -> Outcomes:
     names = logs.table.tasks.values
     said = np.zeros((2, len(names)), bool)  # Whether each task was said to fail, and to succeed.
-    said[0, np.concatenate(logs.failed)] = said[1, np.concatenate(logs.succeeded)] = True
+    said[0, logs.table.failed] = said[1, logs.table.succeeded] = True
     unmatched = set()
     if file:
         numbers = {name: number for number, name in enumerate(names)}

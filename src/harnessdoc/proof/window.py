@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from harnessdoc.proof.spend import DAY
-from harnessdoc.usage.table import Floats
+from harnessdoc.usage.table import Integers
 
 _LEAST_DATED_SHARE = 0.95
 _LONGEST_SILENCE = 7 * DAY
@@ -19,7 +19,7 @@ class Window(NamedTuple):
     too_thin: str | None  # Why spend cannot be scaled to 30 days.
 
 
-def window_of(times: Floats) -> Window | None:
+def window_of(times: Integers) -> Window | None:
     """None if no request has a time."""
     dated = np.sort(times[times != 0])
     if not len(dated):
@@ -36,5 +36,5 @@ def window_of(times: Floats) -> Window | None:
         too_thin = "the logs cover less than a day"
     elif gaps[0] > max(_LONGEST_SILENCE, span / 2):
         too_thin = "most of the window is one gap with no requests"
-    first, last = (datetime.fromtimestamp(time, UTC) for time in (dated[0], dated[-1]))
+    first, last = (datetime.fromtimestamp(time, UTC) for time in dated[[0, -1]].tolist())
     return Window(first, last, (span + pause) / DAY, too_thin)

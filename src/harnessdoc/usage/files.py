@@ -10,7 +10,7 @@ import sys
 import zlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import IO, Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 from harnessdoc.errors import HarnessdocError
 from harnessdoc.usage.records import Unreadable
@@ -83,17 +83,19 @@ def pieces(file: str) -> list[Piece]:
 def blocks(piece: Piece, advance: Callable[[int], object]) -> Iterator[bytes]:
     """The piece as runs of whole lines. `advance` is told of the bytes read from disk."""
     with open(sys.stdin.fileno() if piece.file == STDIN else piece.file, "rb", closefd=piece.file != STDIN) as raw:
-        stream: IO[bytes] = raw
+        stream: io.BufferedIOBase = raw
+        read: Callable[[int], bytes] = raw.read
         left = sys.maxsize
         if piece.start is not None:
             raw.seek(piece.start)
             left = piece.size
         elif raw.peek(2).startswith(_GZIP_MAGIC):
-            stream = cast(IO[bytes], gzip.GzipFile(fileobj=raw))
+            stream = gzip.GzipFile(fileobj=raw)
+            read = stream.read1  # `read` would drop what it had unpacked before the damage.
         position = piece.start or 0
         block = b""
         try:
-            while left > 0 and (block := cast(io.BufferedIOBase, stream).read1(min(left, _BLOCK_SIZE))):
+            while left > 0 and (block := read(min(left, _BLOCK_SIZE))):
                 left -= len(block)
                 if not block.endswith(b"\n"):
                     tail = stream.readline(LONGEST_LINE)
@@ -105,9 +107,9 @@ def blocks(piece: Piece, advance: Callable[[int], object]) -> Iterator[bytes]:
                         block, tail = block[: block.rfind(b"\n") + 1], OVERSIZED
                     block += tail
                 yield block
-                read = raw.tell() - position if raw.seekable() else len(block)
-                position, block = position + read, b""
-                advance(read)
+                done = raw.tell() - position if raw.seekable() else len(block)
+                position, block = position + done, b""
+                advance(done)
         except (EOFError, zlib.error, gzip.BadGzipFile):
             yield block[: block.rfind(b"\n") + 1] + _CUT_OFF
 

@@ -26,9 +26,6 @@ class Collector:
 
     def add(self, line: Line, number: int) -> bool:
         """Whether the line was of a known kind. Raises Unreadable."""
-        body = line.response
-        if type(body) is Line and body.usage and not line.metadata and not line.cache_hit:
-            return self._response(line, body, number)  # Most lines, so they skip the tests below.
         if line.type == "outcome":
             return self._outcome(line)
         if line.resourceSpans is not None or (isinstance(line.attributes, dict) and isinstance(line.context, dict)):
@@ -188,17 +185,13 @@ def _about(line: Line, body: Line) -> Request:
 
 
 def _describe(request: Request, line: Line, body: Line) -> None:
-    """Fill in all but the counts. This runs for every request, so text is tested for before `label` is called."""
-    model, identifier, task, site = body.model, body.id, line.task_id, line.site
-    if type(model) is not str:
-        model = ""
+    """Fill in all but the counts."""
+    model, identifier = label(body.model), body.id
     # The wrapper's model also wins where it only adds a prefix, which tells Bedrock's prices from Anthropic's.
-    if line.model and type(line.model) is str and model in line.model:
-        model = line.model
+    if line.model and model in label(line.model):
+        model = label(line.model)
     if identifier is None and isinstance(body.ResponseMetadata, dict):
         identifier = body.ResponseMetadata.get("RequestId")
-    request.model = model
-    request.id = identifier if type(identifier) is str else label(identifier)
-    request.task = task if type(task) is str else label(task)
-    request.site = site if type(site) is str else label(site)
+    request.model, request.id = model, label(identifier)
+    request.task, request.site = label(line.task_id), label(line.site)
     request.time = seconds(line.ts or line.timestamp) or seconds(body.created or body.created_at)

@@ -15,13 +15,11 @@ from harnessdoc.usage.reader import Reading, read_piece
 from harnessdoc.usage.records import MOST_NAMED, Request, Skipped
 from harnessdoc.usage.spans import Span, innermost_requests
 from harnessdoc.usage.streams import StreamEvent, join_streams
-from harnessdoc.usage.table import Integers, Table, TableBuilder, batch_of
+from harnessdoc.usage.table import Table, TableBuilder, batch_of
 
 
 class Logs(NamedTuple):
     table: Table
-    succeeded: list[Integers]  # Tasks, by their number in the table.
-    failed: list[Integers]
     skipped_lines: int
     skipped: list[Skipped]  # The first of them.
     other_lines: int
@@ -55,8 +53,6 @@ class _Merger:
         self._builder = TableBuilder()
         self._tallies: dict[str, Counter[str]] = {}
         self._other_keys: dict[str, list[str]] = {}
-        self._succeeded: list[Integers] = []
-        self._failed: list[Integers] = []
         self._skipped: dict[str, list[Skipped]] = {}
         self._stream_events: dict[str, list[StreamEvent]] = {}
         self._agent_events: list[AgentEvent] = []
@@ -66,13 +62,14 @@ class _Merger:
     def add(self, file: str, reading: Reading) -> None:
         tally = self._tallies.setdefault(file, Counter())
         before = tally["lines"]
-        has_usage = bool(reading.batches or reading.stream_events or reading.agent_events)
+        requests = sum(len(batch.times) for batch in reading.batches)
+        has_usage = bool(requests or reading.stream_events or reading.agent_events)
         has_usage = has_usage or any(span.request for span in reading.spans)
         self.has_usage |= has_usage
         tally.update(
             lines=reading.lines,
             usage=has_usage,
-            outcomes=len(reading.succeeded) + len(reading.failed),
+            outcomes=sum(len(batch.tasks.rows) for batch in reading.batches) - requests,
             skipped=reading.skipped_lines,
             other=reading.other_lines,
             spans=len(reading.spans),
@@ -80,8 +77,6 @@ class _Merger:
         )
         for batch in reading.batches:
             self._builder.add(batch)
-        self._succeeded.append(self._builder.tasks.of(reading.succeeded))
-        self._failed.append(self._builder.tasks.of(reading.failed))
         self._skipped.setdefault(file, []).extend(
             Skipped(_shown(file), before + line, reason) for line, reason in reading.skipped
         )
@@ -127,8 +122,6 @@ class _Merger:
         late += [Skipped(*place, "the log never gives this response's usage") for place, lacks in unanswered if lacks]
         return Logs(
             self._builder.build(),
-            self._succeeded,
-            self._failed,
             self.total("skipped", self._tallies) + len(late),
             sorted([*late, *(place for places in self._skipped.values() for place in places)])[:MOST_NAMED],
             self.total("other", self._tallies),

@@ -1,8 +1,8 @@
-"""Reads one piece of a log. This is the loop that every line goes through."""
+"""Reads one piece of a log."""
 
 import io
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, count
 from typing import Any, NamedTuple
 
 import msgspec
@@ -11,6 +11,7 @@ from harnessdoc.usage.agent_results import AgentEvent
 from harnessdoc.usage.files import LONGEST_LINE, OVERSIZED, Piece, blocks, decode_leniently
 from harnessdoc.usage.lines import Collector
 from harnessdoc.usage.parallel import Advance
+from harnessdoc.usage.plain import NumberedLine, take_plain
 from harnessdoc.usage.records import MOST_NAMED, Unreadable
 from harnessdoc.usage.shapes import Line, convert
 from harnessdoc.usage.spans import Span
@@ -27,8 +28,6 @@ class Reading(NamedTuple):
 
     lines: int
     batches: list[Batch]
-    succeeded: list[str]
-    failed: list[str]
     stream_events: list[StreamEvent]
     agent_events: list[AgentEvent]
     spans: list[Span]
@@ -48,19 +47,18 @@ class _Reader:
         self._found = Collector(task_key)
         self._batches: list[Batch] = []
         self._skipped: list[tuple[int, str]] = []
-        self._skipped_lines = self._other_lines = self._number = 0
+        self._skipped_lines = self._other_lines = 0
         self._other_keys: list[str] = []
 
     def read(self, piece: Piece, advance: Advance) -> Reading:
         found = self._found
-        lines = enumerate(chain.from_iterable(map(self._lines_of, blocks(piece, advance))), 1)
-        decode, add = _DECODER.decode, found.add
-        if found.task_key != "task_id":
-            decode = self._decode_with_task  # type: ignore[assignment]
-        number = 0
-        for number, text in lines:
+        numbers = count(1)
+        lines = zip(chain.from_iterable(map(self._lines_of, blocks(piece, advance))), numbers, strict=False)
+        has_own_key = found.task_key != "task_id"
+        for text, number in lines if has_own_key else take_plain(lines, found):
             try:
-                if not add(decode(text), number):
+                line = _DECODER.decode(text)
+                if not found.add(self._with_task(line, msgspec.json.decode(text)) if has_own_key else line, number):
                     self._count_other(text)
             except Unreadable as error:
                 self._skip(number, error)
@@ -68,10 +66,8 @@ class _Reader:
                 self._read_irregular(number, text, lines)
         self._flush()
         return Reading(
-            max(number, self._number),
+            next(numbers) - 1,
             self._batches,
-            found.succeeded,
-            found.failed,
             found.stream_events,
             found.agent_events,
             found.spans,
@@ -88,12 +84,10 @@ class _Reader:
         return io.BytesIO(block)
 
     def _flush(self) -> None:
-        if self._found.requests:
-            self._batches.append(batch_of(self._found.requests))
-            self._found.requests.clear()
-
-    def _decode_with_task(self, text: bytes) -> Line:
-        return self._with_task(_DECODER.decode(text), msgspec.json.decode(text))
+        found = self._found
+        self._batches.append(batch_of(found.requests, found.succeeded, found.failed))
+        for emptied in (found.requests, found.succeeded, found.failed):
+            emptied.clear()
 
     def _with_task(self, line: Line, record: dict[str, Any]) -> Line:
         """The project's own key names the task, at the top of the line or down a dotted path."""
@@ -105,10 +99,10 @@ class _Reader:
             line.task_id = task
         return line
 
-    def _read_irregular(self, number: int, text: bytes, lines: Iterator[tuple[int, bytes]]) -> None:
+    def _read_irregular(self, number: int, text: bytes, lines: Iterator[NumberedLine]) -> None:
         """A blank line, a record that spans lines, an array of records, or damage."""
         while text.strip():
-            following = 0, b""
+            following = b"", 0
             if closer := _CLOSER_OF.get(text.removeprefix(b"\xef\xbb\xbf").rstrip()):
                 text, following = self._gather(text, closer, lines)
             try:
@@ -119,22 +113,19 @@ class _Reader:
             else:
                 for record in document if isinstance(document, list) else [document]:
                     self._add_record(number, record)
-            number, text = following
+            text, number = following
 
-    def _gather(
-        self, opening: bytes, closer: bytes, lines: Iterator[tuple[int, bytes]]
-    ) -> tuple[bytes, tuple[int, bytes]]:
+    def _gather(self, opening: bytes, closer: bytes, lines: Iterator[NumberedLine]) -> tuple[bytes, NumberedLine]:
         """An indented record, and the next record's first line if that came before its end."""
         record = bytearray(opening)
-        for number, text in lines:
-            self._number = number
+        for text, number in lines:
             if text.startswith(b"{"):
-                return bytes(record), (number, text)
+                return bytes(record), (text, number)
             if len(record) <= LONGEST_LINE:
                 record += text
             if text.startswith(closer):
                 break
-        return bytes(record) if len(record) <= LONGEST_LINE else OVERSIZED, (0, b"")
+        return bytes(record) if len(record) <= LONGEST_LINE else OVERSIZED, (b"", 0)
 
     def _add_record(self, number: int, record: object) -> None:
         try:

@@ -9,8 +9,8 @@ from harnessdoc.pricing.tokens import Parts, Tokens
 
 UNDATED = 0.0
 MOST_NAMED = 100  # Skipped lines whose place is kept. All are counted.
-_EARLIEST = datetime(2018, 1, 1, tzinfo=UTC).timestamp()  # Anything older is a placeholder, or time since boot.
-_LATEST = datetime(2200, 1, 1, tzinfo=UTC).timestamp()
+EARLIEST = datetime(2018, 1, 1, tzinfo=UTC).timestamp()  # Anything older is a placeholder, or time since boot.
+LATEST = datetime(2200, 1, 1, tzinfo=UTC).timestamp()
 
 
 class Unreadable(Exception):
@@ -58,11 +58,11 @@ def seconds(stamp: object) -> float:
             return seconds(float(stamp)) if stamp.replace(".", "", 1).isdecimal() else UNDATED
     elif isinstance(stamp, (int, float)) and stamp < 1e20:
         time = stamp
-        while time >= _LATEST:
+        while time >= LATEST:
             time /= 1000
     else:
         return UNDATED
-    return time if _EARLIEST <= time < _LATEST else UNDATED
+    return time if EARLIEST <= time < LATEST else UNDATED
 
 
 def label(value: object) -> str:

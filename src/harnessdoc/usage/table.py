@@ -2,18 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from itertools import count
-from operator import attrgetter
+from itertools import chain, compress, count
 from typing import Any, NamedTuple
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from harnessdoc.pricing.tokens import Tokens
 from harnessdoc.usage.records import Request
 
 Integers = NDArray[np.int64]
-Floats = NDArray[np.float64]
 
 
 class Kind(NamedTuple):
@@ -31,15 +29,16 @@ class Names(NamedTuple):
 
 
 class Batch(NamedTuple):
-    """Some requests, on their way from the process that read them."""
+    """Some requests and outcomes, on their way from the process that read them."""
 
-    ids: list[str]
+    ids: bytes  # As MessagePack, which is quicker than pickle.
     kinds: Names
-    tasks: Names
+    tasks: Names  # Of the requests, then of the successes, then of the failures.
     sites: Names
-    times: Floats
-    tokens: Integers  # One row for each kind of token.
+    times: Integers
+    tokens: Integers
     parts: dict[str, Integers]
+    successes: int
 
 
 class Table(NamedTuple):
@@ -48,31 +47,45 @@ class Table(NamedTuple):
     kinds: Names
     tasks: Names
     sites: Names
-    times: Floats
-    tokens: Integers
+    times: Integers  # Seconds since 1970, or zero.
+    tokens: Integers  # One row for each kind of token.
     parts: dict[str, Integers]
     duplicates: int
+    succeeded: Integers  # Tasks, by their index.
+    failed: Integers
 
 
-def batch_of(requests: Sequence[Request]) -> Batch:
+def batch_of(requests: Sequence[Request], succeeded: Sequence[str] = (), failed: Sequence[str] = ()) -> Batch:
     size = len(requests)
     parts: dict[str, Integers] = defaultdict(lambda: np.zeros(size, np.int64))
-    for row, request in enumerate(requests):
-        if request.parts:
-            for name, used in request.parts:
-                parts[name][row] = used
+    for row, used in compress(enumerate(all_parts := [request.parts for request in requests]), all_parts):
+        for name, amount in used:
+            parts[name][row] = amount
+    kinds = (
+        [request.model for request in requests],
+        [request.tier for request in requests],
+        [request.context for request in requests],
+        [request.requests for request in requests],
+    )
+    tokens = (
+        [request.uncached_input for request in requests],
+        [request.cache_read for request in requests],
+        [request.cache_write for request in requests],
+        [request.output for request in requests],
+    )
     return Batch(
-        ids=[request.id for request in requests],
-        kinds=names_of(map(attrgetter(*Kind._fields), requests)),
-        tasks=names_of([request.task for request in requests]),
-        sites=names_of([request.site for request in requests]),
-        times=np.fromiter([request.time for request in requests], np.float64, size),
-        tokens=np.array([np.fromiter(map(attrgetter(kind), requests), np.int64, size) for kind in Tokens._fields]),
+        ids=msgspec.msgpack.encode([request.id for request in requests]),
+        kinds=_names(zip(*kinds, strict=True)),
+        tasks=_names(chain([request.task for request in requests], succeeded, failed)),
+        sites=_names([request.site for request in requests]),
+        times=np.fromiter([request.time for request in requests], np.float64, size).astype(np.int64),
+        tokens=np.array([np.fromiter(column, np.int64, size) for column in tokens]),
         parts=dict(parts),
+        successes=len(succeeded),
     )
 
 
-def names_of(values: Iterable[Any]) -> Names:
+def _names(values: Iterable[Any]) -> Names:
     numbering = Numbering()
     rows = numbering.of(values)
     return Names(list(numbering.numbers), rows)
@@ -91,17 +104,21 @@ class Numbering:
 
 class TableBuilder:
     def __init__(self) -> None:
-        self.tasks = Numbering("")
+        self._tasks = Numbering("")
         self._kinds = Numbering()
         self._sites = Numbering("")
         self._columns: dict[str, list[NDArray[Any]]] = defaultdict(list)
         self._parts: list[dict[str, Integers]] = []
 
     def add(self, batch: Batch) -> None:
+        size = len(batch.times)
+        tasks = self._tasks.of(batch.tasks.values)[batch.tasks.rows]
+        self._columns["succeeded"].append(tasks[size : size + batch.successes])
+        self._columns["failed"].append(tasks[size + batch.successes :])
         # Ids are kept as 64-bit hashes, and "" hashes to zero. Among ten million, two collide once in 400,000 runs.
-        self._columns["ids"].append(np.fromiter(map(hash, batch.ids), np.int64, len(batch.ids)))
+        self._columns["ids"].append(np.fromiter(map(hash, msgspec.msgpack.decode(batch.ids)), np.int64, size))
         self._columns["kinds"].append(self._kinds.of(batch.kinds.values)[batch.kinds.rows])
-        self._columns["tasks"].append(self.tasks.of(batch.tasks.values)[batch.tasks.rows])
+        self._columns["tasks"].append(tasks[:size])
         self._columns["sites"].append(self._sites.of(batch.sites.values)[batch.sites.rows])
         self._columns["times"].append(batch.times)
         self._columns["tokens"].append(batch.tokens)
@@ -133,16 +150,18 @@ class TableBuilder:
             parts = {name: np.delete(column, copies) for name, column in parts.items()}
         return Table(
             Names([Kind(*kind) for kind in self._kinds.numbers], kinds),
-            Names(list(self.tasks.numbers), tasks),
+            Names(list(self._tasks.numbers), tasks),
             Names(list(self._sites.numbers), sites),
             times,
             tokens,
             parts,
             duplicates=len(copies),
+            succeeded=np.concatenate(self._columns["succeeded"]),
+            failed=np.concatenate(self._columns["failed"]),
         )
 
 
-def _lesser_copies(ids: Integers, tokens: Integers, times: Floats, labels: list[NDArray[Any]]) -> Integers:
+def _lesser_copies(ids: Integers, tokens: Integers, times: Integers, labels: list[NDArray[Any]]) -> Integers:
     """The rows to drop. Early copies are partial, so the largest stays, and takes any label that only another has."""
     ordered = np.sort(ids)
     repeated = ordered[1:][(ordered[1:] == ordered[:-1]) & (ordered[1:] != 0)]
