@@ -41,6 +41,7 @@ CASES = {
     "messages and their result": ([said("a", 4), said("a", 4), said("b", 6), result(10, 10)], 10),
     "a whole run logged twice": ([said("a", 10), result(10, 10, uuid="r")] * 2, 10),
     "messages with no result": ([said("a", 10), result(10, 10), said("b", 6), said("b", 6), result(0, 0)], 16),
+    "messages and a result without totals": ([said("a", 4), result(4, None), result(6, None)], 10),
     "messages lost in a crash": ([said("a", 4), result(0, 0), said("b", 6), result(6, 6)], 10),
 }
 

@@ -160,6 +160,8 @@ CASES = {
         3880,
     ),
     "litellm": ([{"model": OPUS, "usage": LITELLM_USAGE}], (500, 200, 300, 100), 6440),
+    "litellm, fast": ([{"model": OPUS, "usage": {**LITELLM_USAGE, "speed": "fast"}}], (500, 200, 300, 100), 12_880),
+    "usage beside a response": ([{"usage": usage(), "response": message()}], (1000, 0, 0, 100), 6000),
     "litellm payload": ([LITELLM, {**LITELLM, "id": "hit", "cache_hit": True}], (500, 200, 300, 100), 6440),
 }
 

@@ -1,16 +1,19 @@
 """`harnessdoc measure`"""
 
 import argparse
-from collections.abc import Callable, Iterator
+import os
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from harnessdoc.cli import spend_text as text
+from harnessdoc.errors import HarnessdocError
+from harnessdoc.lint.root import absolute, find_root
 from harnessdoc.pricing.catalog import DATA_DATE
+from harnessdoc.proof.figures import money, percent, with_bounds
 from harnessdoc.proof.goals import read_goals
 from harnessdoc.proof.measure import Measurement, measure
 from harnessdoc.proof.spend import dollars
-from harnessdoc.proof.statistics import Interval
 from harnessdoc.terminal import counted, note
 
 _MOST_ROWS = 31
@@ -21,17 +24,36 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("paths", nargs="+", metavar="PATH", help="a log, plain or gzip; a folder of logs; - for stdin")
     parser.add_argument("--outcomes", type=Path, metavar="FILE", help="a CSV file with the columns task_id and success")
     parser.add_argument("--task-key", metavar="KEY", help="the key that names a task (default: the goals', or task_id)")
+    parser.add_argument("--scan", metavar="DIR", help="estimate what fixing each finding in this project would save")
     parser.add_argument("--json", action="store_true", help="print JSON")
 
 
 def run(args: argparse.Namespace) -> int:
-    root = text.project_root()
+    if args.scan and not os.path.exists(args.scan):
+        raise HarnessdocError(f"{args.scan} does not exist")
+    root = find_root(absolute(args.scan or "."))
     result = measure(args.paths, args.outcomes, args.task_key or read_goals(root).task_key, root)
-    text.print_result(_document(result) if args.json else _sections(result), result.prices)
+    document, sections = _document(result), _sections(result)
+    status = _add_savings(args.scan, result, document, sections) if args.scan else 0
+    text.print_result(document if args.json else sections, result.prices)
     text.note_skipped(result.skipped_lines, result.skipped)
     for remark in _notes(result):
         note(f"note: {remark}")
-    return 0
+    return status
+
+
+def _add_savings(project: str, result: Measurement, document: dict[str, Any], sections: list[str]) -> int:
+    """The exit code: findings are not a failure here, but a file that could not be analysed is."""
+    from harnessdoc.cli.linting import report_problems
+    from harnessdoc.lint.check import Options
+    from harnessdoc.proof import savings
+
+    scan = savings.scan_with_logs([project], Options(use_baseline=False), result)
+    priced = savings.price_findings(scan, result)
+    document["savings"] = savings.as_json(priced)
+    sections.append(savings.as_text(priced).rstrip("\n"))
+    report_problems(scan)
+    return 2 if scan.exit_code == 2 else 0
 
 
 def _document(result: Measurement) -> dict[str, Any]:
@@ -84,8 +106,8 @@ def _spend_lines(result: Measurement) -> Iterator[str]:
     if window is None or monthly is None:
         yield f"Per 30 days: unknown, as {window.too_thin if window else 'no request has a time'}"
     elif total.cost_usd:
-        yield f"Per 30 days: {_floor(total.unpriced_requests)}{text.money(monthly)}, scaled from {window.days:.1f} days"
-    yield f"Cache hit rate: {text.percent(total.tokens.cache_hit_rate)} of input tokens"
+        yield f"Per 30 days: {_floor(total.unpriced_requests)}{money(monthly)}, scaled from {window.days:.1f} days"
+    yield f"Cache hit rate: {percent(total.tokens.cache_hit_rate)} of input tokens"
 
 
 def _task_lines(result: Measurement) -> Iterator[str]:
@@ -94,25 +116,21 @@ def _task_lines(result: Measurement) -> Iterator[str]:
         return
     successes, floor = sum(result.task_successes), _floor(result.tasks_with_unpriced_requests)
     if result.cost_per_success:
-        yield f"Cost per successful task: {floor}{_interval(result.cost_per_success, text.money)}"
+        yield f"Cost per successful task: {floor}{with_bounds(result.cost_per_success, money)}"
     elif result.cost_per_task is None:
         yield "Cost per successful task: unknown, as no task with an outcome has a priced request"
     else:
         yield f"Cost per successful task: unknown, as {'there is only one task' if successes else 'none succeeded'}"
     tasks = counted(len(result.task_successes), "task")
-    yield f"Success rate: {_interval(result.success_rate, text.percent)}, {successes:,} of {tasks}"
+    yield f"Success rate: {with_bounds(result.success_rate, percent)}, {successes:,} of {tasks}"
     if result.cost_per_task:
-        mean, median, p90 = map(text.money, result.cost_per_task)
+        mean, median, p90 = map(money, result.cost_per_task)
         yield f"Cost per task: {floor}mean {mean}, median {median}, p90 {p90}"
-    yield f"Spend with no outcome: {text.money(result.cost_without_outcome)}"
+    yield f"Spend with no outcome: {money(result.cost_without_outcome)}"
 
 
 def _floor(unpriced: int) -> str:
     return "at least " if unpriced else ""
-
-
-def _interval(interval: Interval, shown: Callable[[float], str]) -> str:
-    return f"{shown(interval.value)} (95% interval {shown(interval.low)} to {shown(interval.high)})"
 
 
 def _notes(result: Measurement) -> Iterator[str]:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from harnessdoc.cli import spend_text as text
+from harnessdoc.proof.figures import percent
 from harnessdoc.proof.sessions import Sessions, sessions
 from harnessdoc.terminal import counted
 
@@ -62,8 +63,8 @@ def _sections(result: Sessions, top: int) -> list[str]:
     summary = [
         f"{text.spent(total)} at {_BASIS}, which is not what a subscription bills",
         f"{counted(total.requests, 'request')} in {counted(len(result.sessions), 'session')}",
-        f"Cache hit rate: {text.percent(total.tokens.cache_hit_rate)} of input tokens",
-        f"Subagents: {text.spent(result.subagents)}, {text.percent(_subagent_share(result))} of the cost",
+        f"Cache hit rate: {percent(total.tokens.cache_hit_rate)} of input tokens",
+        f"Subagents: {text.spent(result.subagents)}, {percent(_subagent_share(result))} of the cost",
     ]
     if result.unfinished_requests:
         unfinished = counted(result.unfinished_requests, "request")

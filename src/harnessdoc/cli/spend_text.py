@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import math
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, date, datetime
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import Any
 
 from harnessdoc.lint.root import find_root
 from harnessdoc.pricing.prices import Prices
+from harnessdoc.proof.figures import money, percent
 from harnessdoc.proof.spend import Spend, UnpricedModel, dollars
 from harnessdoc.terminal import counted, note, printable
 from harnessdoc.usage.records import Skipped
@@ -47,16 +47,6 @@ def count(text: str) -> int:
     if not 0 <= number < 10**15:
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 0 up")
     return number
-
-
-def money(amount: float) -> str:
-    """Cents, or three digits of a smaller amount."""
-    places = 2 if amount >= 1 or amount <= 0 else min(2 - math.floor(math.log10(amount)), 10)
-    return f"${amount:,.{places}f}"
-
-
-def percent(share: float | None) -> str:
-    return "-" if share is None else f"{share:.1%}"
 
 
 def spent(spend: Spend) -> str:

@@ -102,6 +102,13 @@ class Measurement:
     def by_site_and_tier(self) -> dict[tuple[str, str], Spend]:
         return grouped(((site, each.terms.tier), each.spend) for site, each in self._ledger.charges)
 
+    def request_times(self, site: str, model: str) -> Integers:
+        """Seconds since 1970, in order, of the dated requests from a site to a model."""
+        table = self._logs.table
+        of_model = np.array([kind.model == model for kind in table.kinds.values])[table.kinds.rows]
+        of_site = table.sites.rows == table.sites.values.index(site)
+        return np.sort(table.times[of_model & of_site & (table.times != 0)])
+
     @cached_property
     def window(self) -> Window | None:
         return window_of(self._logs.table.times)

@@ -10,6 +10,7 @@ from harnessdoc.usage.records import Request
 
 Counts = tuple[int, ...]  # The four kinds of token, then web searches.
 Totals = dict[str, Counts]  # By model.
+SUMMED = 0  # A result's Request.context: it sums requests of unknown sizes, so base rates apply.
 _ZERO = (0, 0, 0, 0, 0)
 
 
@@ -32,33 +33,38 @@ def count_turns(events: list[AgentEvent]) -> Iterator[Request]:
         session, turn, totals = event
         if turn.id and turn.id in covered:
             continue
-        if not totals:  # A message, or the result of a crash: the totals stand.
-            waiting = uncovered.setdefault(session, [])
-            # A result that names no model only repeats the messages before it.
-            if any(turn.tokens) and (turn.model or not any(request.model for request in waiting)):
-                waiting.append(turn)
-            continue
-        before = _baseline(event, latest.get(session, {}), states)
-        growth = {model: _minus(counts, before.get(model, _ZERO)) for model, counts in totals.items()}
-        waiting = uncovered.pop(session, [])
-        yield from _left_out(waiting, _sum(growth.values()), turn)
-        covered.update(request.id for request in [*waiting, turn])
-        latest[session] = totals
-        yield from _requests(turn, growth)
+        waiting = uncovered.setdefault(session, [])
+        if totals:
+            before = _baseline(event, latest.get(session, {}), states)
+            growth = {model: _minus(counts, before.get(model, _ZERO)) for model, counts in totals.items()}
+            yield from _left_out(uncovered.pop(session), _sum(growth.values()), turn)
+            yield from _requests(turn, growth)
+            covered.update(request.id for request in [*waiting, turn])
+            latest[session] = totals
+        elif any(turn.tokens):  # Otherwise a crash, and the totals stand.
+            if _is_result(turn) and waiting and not _is_result(waiting[-1]):
+                turn.model = turn.model or waiting[-1].model
+                waiting[:] = _left_out(waiting, _counts(turn), turn)
+            waiting.append(turn)
     for waiting in uncovered.values():
         yield from waiting
 
 
+def _is_result(request: Request) -> bool:
+    return request.context == SUMMED
+
+
 def _left_out(waiting: list[Request], growth: Counts, turn: Request) -> list[Request]:
     """The earliest spend that does not fit in the growth of the totals: its process died before it reported it."""
-    if not any(request.model for request in waiting):  # Earlier turns' results, so this turn comes on top of them.
-        growth = _minus(growth, _counts(turn))
+    spare = _minus(growth, _counts(turn))  # This turn's own messages are in `turn`; earlier results come on top.
     counted = set()
     for number, request in reversed(list(enumerate(waiting))):
         if not request.id or request.id not in counted:
             counted.add(request.id)
             growth = _minus(growth, _counts(request))
-            if min(growth) < 0:
+            if _is_result(request):
+                spare = _minus(spare, _counts(request))
+            if min(growth) < 0 or (_is_result(request) and min(spare) < 0):
                 return waiting[: number + 1]
     return []
 
@@ -95,7 +101,6 @@ def _requests(turn: Request, growth: Totals) -> Iterator[Request]:
                 tier=turn.tier if is_main else "standard",
                 model=model,
                 id="",
-                context=0,
             )
 
 

@@ -13,8 +13,8 @@ from harnessdoc.usage.transcript import Call, Transcript, once_each
 
 
 class _Message(Struct, gc=False):
-    model: Any = None
-    id: Any = None
+    model: str | None = None
+    id: str | None = None
     stop_reason: Any = None
     usage: Usage | None = None
 
@@ -22,14 +22,14 @@ class _Message(Struct, gc=False):
 class _Entry(Struct, gc=False):
     isSidechain: Any = None
     cwd: Any = None
-    sessionId: Any = None
-    message: _Message | str | None = None
+    sessionId: str | None = None
+    message: _Message | list[Any] | str | None = None
     timestamp: Any = None
     data: "_Progress | list[Any] | str | None" = None
 
 
 class _Progress(Struct, gc=False):
-    message: _Entry | str | None = None
+    message: _Entry | list[Any] | str | None = None
 
 
 def read_claude_code(file: str, blocks: Iterable[bytes]) -> Transcript:
@@ -39,19 +39,19 @@ def read_claude_code(file: str, blocks: Iterable[bytes]) -> Transcript:
     transcript = Transcript("claude-code", session, is_subagent=is_subagent)
 
     def add(entry: _Entry) -> None:
-        # A progress line wraps a copy of a subagent's message.
-        inner = entry.data.message if isinstance(entry.data, _Progress) else entry
-        message = inner.message if isinstance(inner, _Entry) else None
-        if not isinstance(message, _Message) or not message.usage or message.model == "<synthetic>":
+        message, by_subagent = entry.message, is_subagent or entry.isSidechain is True
+        if type(entry.data) is _Progress and type(entry.data.message) is _Entry:  # A copy of a subagent's message.
+            message, by_subagent = entry.data.message.message, True
+        if type(message) is not _Message or message.usage is None or message.model == "<synthetic>":
             return
         request = from_usage(message.usage)
-        request.model, request.id = label(message.model), label(message.id)
-        request.time, request.task = seconds(entry.timestamp), label(entry.sessionId) or session
-        transcript.project = transcript.project or label(entry.cwd)
-        by_subagent = is_subagent or inner is not entry or entry.isSidechain is True
-        for charge in with_iterations(request, message.usage) if message.usage.iterations else [request]:
+        request.model, request.id = message.model or "", message.id or ""
+        request.time, request.task = seconds(entry.timestamp), entry.sessionId or session
+        if not transcript.project:
+            transcript.project = label(entry.cwd)
+        for charge in with_iterations(request, message.usage) if message.usage.iterations else (request,):
             transcript.calls.append(Call(charge, by_subagent, message.stop_reason is not None))
 
-    transcript.read(blocks, lambda text: b'"usage"' in text, _Entry, add)
+    transcript.read(blocks, _Entry, add)
     transcript.calls = once_each(transcript.calls)
     return transcript

@@ -15,7 +15,6 @@ from harnessdoc.usage.shapes import Usage
 from harnessdoc.usage.transcript import Call, Transcript
 
 _FIRST_LINE = re.compile(rb'"type": ?"(?:session_meta|turn_context|event_msg|response_item|token_usage_record)"')
-_MARKER = re.compile(rb'"(?:token_count|token_usage_record|turn_context|session_meta)"')
 _QUICKEST_CALL = 1.0  # Seconds. A fork writes the calls that it replays faster than a model could answer.
 
 
@@ -40,7 +39,7 @@ class _Payload(Struct, gc=False):
 class _Event(Struct, gc=False):
     timestamp: Any = None
     type: Any = None
-    payload: _Payload | None = None
+    payload: _Payload | list[Any] | str | None = None
 
 
 def is_codex(file: str, first_block: bytes) -> bool:
@@ -49,7 +48,7 @@ def is_codex(file: str, first_block: bytes) -> bool:
 
 def read_codex(file: str, blocks: Iterable[bytes]) -> Transcript:
     session = _Session(Transcript("codex", Path(file).stem))
-    session.transcript.read(blocks, _MARKER.search, _Event, session.add)
+    session.transcript.read(blocks, _Event, session.add)
     return session.finish()
 
 
@@ -72,7 +71,7 @@ class _Session:
 
     def add(self, event: _Event) -> None:
         payload = event.payload
-        if payload is None:
+        if not isinstance(payload, _Payload):
             return
         if event.type == "session_meta":
             self._meet(event, payload)

@@ -115,15 +115,21 @@ def _anthropic(usage: Usage) -> Request:
             request.cache_write = (split.ephemeral_5m_input_tokens or 0) + (split.ephemeral_1h_input_tokens or 0)
         if split.ephemeral_1h_input_tokens:
             request.parts = _parts(request, cache_write=_long_lived(split))
-    if usage.server_tool_use and usage.server_tool_use.web_search_requests:
-        request.parts += (("web_search", usage.server_tool_use.web_search_requests),)
     if usage.service_tier and usage.service_tier != "standard":
         request.tier = tier_named(usage.service_tier)
+    if usage.server_tool_use or usage.speed or usage.inference_geo:
+        _add_surcharges(request, usage)
+    return request
+
+
+def _add_surcharges(request: Request, usage: Usage) -> None:
+    """Anthropic's, which LiteLLM passes on."""
+    if usage.server_tool_use and usage.server_tool_use.web_search_requests:
+        request.parts += (("web_search", usage.server_tool_use.web_search_requests),)
     if usage.speed == "fast":
         request.tier = "fast"
     if usage.inference_geo == "us":
         request.tier = f"{request.tier}+us".removeprefix("standard+")
-    return request
 
 
 def _openai(usage: Usage, total_input: int, output: int, read: Details, written: Details) -> Request:
@@ -149,8 +155,8 @@ def _openai(usage: Usage, total_input: int, output: int, read: Details, written:
             uncached_input={"input_audio": audio, "input_image": images},
             output={"output_audio": written.audio_tokens or 0, "output_image": written.image_tokens or 0},
         )
-    if usage.server_tool_use and usage.server_tool_use.web_search_requests:
-        request.parts += (("web_search", usage.server_tool_use.web_search_requests),)
+    if usage.server_tool_use or usage.speed or usage.inference_geo:
+        _add_surcharges(request, usage)
     return request
 
 

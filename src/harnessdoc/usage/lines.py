@@ -1,6 +1,6 @@
 """Tells what each decoded line is, and collects what it holds."""
 
-from harnessdoc.usage.agent_results import AgentEvent
+from harnessdoc.usage.agent_results import SUMMED, AgentEvent
 from harnessdoc.usage.counts import from_gemini, from_usage, tier_named, with_iterations
 from harnessdoc.usage.outcomes import outcome_of
 from harnessdoc.usage.records import Request, Unreadable, label, seconds
@@ -34,16 +34,18 @@ class Collector:
 
     def _unwrap(self, line: Line, body: Line, number: int, batch: bool = False) -> bool:
         metadata = body.metadata if isinstance(body.metadata, Metadata) else None
+        if body.cache_hit is True and (body.custom_llm_provider or (metadata and metadata.usage_object)):
+            return True  # LiteLLM answered from its own cache, and no provider was called.
         if metadata and metadata.usage_object:
             return self._litellm(line, body, metadata, number)
+        if isinstance(body.response, Line) and _has_usage(body.response):
+            return self._unwrap(line, body.response, number, batch or _is_batch_result(body, body.response))
         if metadata and metadata.usage and not body.usage:
             return self._response(line, Line(usage=metadata.usage, serviceTier=metadata.serviceTier), number)
         if body.modelUsage is not None or body.model_usage is not None:
             return self._agent_result(line, body)
-        if body.usage or body.usageMetadata or body.usage_metadata:
+        if _has_usage(body):
             return self._response(line, body, number, batch)
-        if body.cache_hit is True:
-            return True
         inner = body.response or body.body or body.result or body.message
         if isinstance(inner, Line):
             if body.type == "message_start" and inner.usage:
@@ -109,8 +111,6 @@ class Collector:
         return True
 
     def _litellm(self, line: Line, payload: Line, metadata: Metadata, number: int) -> bool:
-        if payload.cache_hit is True:  # LiteLLM answered from its own cache, and no provider was called.
-            return True
         model, provider = label(payload.model), label(payload.custom_llm_provider)
         if provider and not model.startswith(f"{provider}/"):
             model = f"{provider}/{model}"
@@ -124,7 +124,7 @@ class Collector:
         counted = result.usage and result.usage.input_tokens is not None
         turn = from_usage(result.usage) if result.usage and counted else Request(0, 0, 0, 0)
         _describe(turn, line, result)
-        turn.id, turn.context = label(result.uuid), 0
+        turn.id, turn.context = label(result.uuid), SUMMED
         totals = {
             model: (
                 used.input_tokens,
@@ -163,6 +163,10 @@ class Collector:
             if isinstance(span, Unreadable):
                 raise span
         return True
+
+
+def _has_usage(body: Line) -> bool:
+    return bool(body.usage or body.usageMetadata or body.usage_metadata)
 
 
 def _is_batch_result(envelope: Line, inner: Line) -> bool:

@@ -7,6 +7,7 @@ from functools import partial
 from typing import NamedTuple
 
 from harnessdoc.errors import HarnessdocError
+from harnessdoc.pricing.catalog import catalog
 from harnessdoc.terminal import counted
 from harnessdoc.usage.agent_results import AgentEvent, count_turns
 from harnessdoc.usage.files import STDIN, log_files, pieces
@@ -34,7 +35,7 @@ def read_logs(paths: Sequence[str], task_key: str) -> Logs:
     }
     work = [piece for file in name_of.values() for piece in pieces(file)]
     merger = _Merger()
-    for piece, reading in zip(work, read_all(partial(read_piece, task_key), work), strict=True):
+    for piece, reading in zip(work, read_all(partial(read_piece, task_key), work, meanwhile=catalog), strict=True):
         merger.add(piece.file, reading)
     for path in paths:
         # Outcomes may have a file of their own, as long as some path has usage.

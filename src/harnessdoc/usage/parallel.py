@@ -16,8 +16,13 @@ _WORTH_PROCESSES = 16 * 2**20
 _MOST_PROCESSES = 8
 
 
-def read_all(read: Callable[[Piece, Advance], Result], pieces: Sequence[Piece]) -> Iterator[Result]:
-    """Each piece's result, in order. `read` must be one that another process can import."""
+def read_all(
+    read: Callable[[Piece, Advance], Result], pieces: Sequence[Piece], meanwhile: Callable[[], object]
+) -> Iterator[Result]:
+    """Each piece's result, in order. `read` must be one that another process can import.
+
+    `meanwhile` is called if this process would otherwise only wait.
+    """
     size = sum(piece.size for piece in pieces)
     has_pipe = any(piece.size == PIPE for piece in pieces)
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
@@ -32,6 +37,7 @@ def read_all(read: Callable[[Piece, Advance], Result], pieces: Sequence[Piece]) 
     try:
         together = max(1, len(pieces) // (processes * 32))
         results = pool.map(read, pieces, [_ignore] * len(pieces), chunksize=together)
+        meanwhile()
         with _progress(size) as advance:  # After the processes have started: tqdm runs a thread.
             for piece, result in zip(pieces, results, strict=True):
                 advance(piece.size)

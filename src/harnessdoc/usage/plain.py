@@ -38,6 +38,7 @@ class _Plain(msgspec.Struct, gc=False):
     responseId: str = ""
     key: None = None
     custom_llm_provider: None = None
+    startTime: None = None
     session_id: None = None
     serviceTier: None = None
 

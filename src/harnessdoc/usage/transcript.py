@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Callable, Iterable
+from itertools import chain
 from typing import TypeVar
 
 import msgspec
@@ -32,26 +33,18 @@ class Transcript(msgspec.Struct):
     skipped_lines: int = 0
     skipped: list[tuple[int, str]] = []
 
-    def read(
-        self,
-        blocks: Iterable[bytes],
-        marker: Callable[[bytes], object],
-        shape: type[Shape],
-        add: Callable[[Shape], None],
-    ) -> None:
-        """Pass `add` each line that has the marker. The rest, mostly tool output, are only checked for being whole."""
+    def read(self, blocks: Iterable[bytes], shape: type[Shape], add: Callable[[Shape], None]) -> None:
+        """Pass each line to `add`. msgspec steps over what `shape` does not name, so content is never decoded."""
         decode = msgspec.json.Decoder(shape).decode
-        lines = (line for block in blocks for line in io.BytesIO(block))
-        for number, text in enumerate(lines, 1):
+        for number, text in enumerate(chain.from_iterable(map(io.BytesIO, blocks)), 1):
             try:
-                if marker(text):
-                    try:
-                        line = decode(text)
-                    except (ValueError, RecursionError):
-                        line = convert(decode_leniently(text), shape)
-                    add(line)
-                elif not (text.startswith(b"{") and text.endswith((b"}\n", b"}\r\n"))) and text.strip():
-                    decode_leniently(text)
+                try:
+                    line = decode(text)
+                except (ValueError, RecursionError):
+                    if text.isspace():
+                        continue
+                    line = convert(decode_leniently(text), shape)
+                add(line)
             except Unreadable as error:
                 self.skipped_lines += 1
                 if len(self.skipped) < MOST_NAMED:
@@ -67,7 +60,7 @@ def once_each(calls: Iterable[Call]) -> list[Call]:
     for number, call in enumerate(calls):
         copies, key = best[call.by_subagent], call.request.id or number
         other = copies.setdefault(key, call)
-        if other is not call and _rank(call) > _rank(other):
+        if other is not call and (call.request.output > other.request.output or _rank(call) > _rank(other)):
             copies[key] = call
     main, replayed = best
     for key, call in replayed.items():

@@ -11,6 +11,7 @@ import msgspec
 
 from harnessdoc.errors import HarnessdocError
 from harnessdoc.pricing import kept
+from harnessdoc.pricing.catalog import catalog
 from harnessdoc.terminal import printable
 from harnessdoc.usage.claude_code import read_claude_code
 from harnessdoc.usage.codex import is_codex, read_codex
@@ -54,7 +55,7 @@ def read_transcripts(homes: Sequence[str]) -> dict[str, Transcript]:
     known = msgspec.msgpack.decode(stored, type=dict[bytes, tuple[Stamp, bytes]]) if stored else {}
     packed = {file: entry[1] for file in stamps if (entry := known.get(os.fsencode(file))) and entry[0] == stamps[file]}
     if changed := [Piece(file, stamp[0]) for file, stamp in stamps.items() if file not in packed]:
-        packed.update(zip([piece.file for piece in changed], read_all(_read, changed), strict=True))
+        packed.update(zip([piece.file for piece in changed], read_all(_read, changed, meanwhile=catalog), strict=True))
     if changed or len(known) != len(stamps):
         entries = {os.fsencode(file): (stamps[file], packed[file]) for file in stamps}
         kept.store(name, version, msgspec.msgpack.encode(entries))
