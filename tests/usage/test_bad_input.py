@@ -68,6 +68,7 @@ def test_lines_without_spend_are_not_damage(measured):
         b"\xef\xbb\xbf" + jsonl(*TWO),
         jsonl(*TWO).replace(b"\n", b"\r\n\r\n"),
         jsonl(*TWO).rstrip(),
+        jsonl(*TWO).replace(b"1000", b"1000.0"),
         gzip.compress(jsonl(TWO[0])) + gzip.compress(jsonl(TWO[1])),
         json.dumps(TWO).encode(),
         json.dumps(TWO, indent=2).encode(),
@@ -76,7 +77,7 @@ def test_lines_without_spend_are_not_damage(measured):
         jsonl(*({**line, "score": float("nan"), "site": "half \ud83d"} for line in TWO)),
         jsonl(*({**line, "site": "caf?"} for line in TWO)).replace(b"?", b"\xe9"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_logs_as_programs_save_them(write, content):
     result = measure([write({"log.jsonl": content}) / "log.jsonl"])

@@ -115,10 +115,16 @@ def blocks(piece: Piece, advance: Callable[[int], object]) -> Iterator[bytes]:
 
 
 def decode_leniently(text: bytes) -> Any:
-    """For what msgspec refuses but Python and JavaScript write: NaN, half a surrogate pair, a byte order mark."""
+    """For what msgspec refuses but Python and JavaScript write: NaN, 12.0 for 12, half a surrogate pair, a BOM."""
     if text in _REASONS:
         raise Unreadable(_REASONS[text])
+    whole = _HALF_PAIR.sub(r"\1", text.decode("utf-8-sig", "replace"))
     try:
-        return json.loads(_HALF_PAIR.sub(r"\1", text.decode("utf-8-sig", "replace")).rstrip().removesuffix(","))
+        return json.loads(whole.rstrip().removesuffix(","), parse_float=_number)
     except (ValueError, RecursionError):
         raise Unreadable("not UTF-8 JSON" if b"\0" in text else "not JSON, or cut off") from None
+
+
+def _number(text: str) -> float:
+    number = float(text)
+    return int(number) if number.is_integer() else number
