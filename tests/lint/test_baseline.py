@@ -141,6 +141,13 @@ def test_a_named_baseline_must_exist_until_it_is_written(write, harnessdoc, line
     assert harnessdoc("check", *args).code == 0
 
 
+def test_both_spellings_of_an_accent_are_one_file(write, harnessdoc, found):
+    root = write({"caf\u00e9.py": WASTEFUL})
+    harnessdoc("check", "--write-baseline")
+    (root / "caf\u00e9.py").rename(root / "cafe\u0301.py")
+    assert found() == []
+
+
 def test_write_baseline_takes_no_file(write, harnessdoc):
     write({"a.py": WASTEFUL, "debt.json": "{}"})
     code, _, err = harnessdoc("check", "--write-baseline", "debt.json")

@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
+from unicodedata import normalize
 
 from harnessdoc.atomic import write_atomically
 from harnessdoc.errors import HarnessdocError
@@ -38,7 +39,8 @@ class Comparison(NamedTuple):
 
 
 def key_of(finding: Finding) -> Key:
-    return Key(finding.place.file, finding.place.function, finding.rule)
+    # macOS may spell an accent in a file name as a separate character.
+    return Key(normalize("NFC", finding.place.file), finding.place.function, finding.rule)
 
 
 def compare(
@@ -73,7 +75,7 @@ def read_baseline(path: Path, *, use_cache: bool = True) -> Counter[Key]:
     remembered(path, content, lambda: _validate(document), use_cache=use_cache)
     accepted: Counter[Key] = Counter()
     for entry in document["accepted"]:
-        key = Key(entry["file"], entry["function"], entry["rule"])
+        key = Key(normalize("NFC", entry["file"]), entry["function"], entry["rule"])
         if accepted.setdefault(key, int(entry["count"])) != entry["count"]:
             raise HarnessdocError(f"{key.rule} in {key.file} ({key.function}) has two counts; keep one of them")
     return accepted

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any, NamedTuple
+from unicodedata import normalize
 
 from harnessdoc.errors import HarnessdocError
 from harnessdoc.lint.memo import remembered
@@ -135,7 +136,7 @@ def _longest_prefix(rule: str, prefixes: tuple[str, ...]) -> int:
 
 def _matches(file: str, pattern: str) -> bool:
     """Match a file or any folder above it. A bare name matches at any depth, and a path matches from the root."""
-    pattern = pattern.replace("\\", "/").rstrip("/")
+    file, pattern = normalize("NFC", file), normalize("NFC", pattern).replace("\\", "/").rstrip("/")
     if "/" not in pattern:
         return any(fnmatchcase(part, pattern) for part in file.split("/"))
     pattern = pattern.removeprefix("./").lstrip("/")
