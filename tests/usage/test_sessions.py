@@ -67,6 +67,13 @@ def test_a_repeat_sees_what_changed(read_sessions, tmp_path):
     assert read_sessions({}).total.cost_usd == 4
 
 
+def test_a_repeat_follows_new_prices(read_sessions, write):
+    read_sessions(HOME)
+    prices = {"models": {"claude-opus-5-5": {"long_context": {"above": 400_000, "input": 8}}}}
+    write({"harnessdoc.pricing.json": json.dumps(prices)})
+    assert read_sessions({}).total.cost_usd == 6.5
+
+
 def test_bad_lines_are_counted(read_sessions):
     whole = json.dumps(assistant("m", cwd="half \ud83d"))
     result = read_sessions({"s.jsonl": [whole[:60], whole[:-30], assistant("bad", -1), "", whole], "empty.jsonl": []})

@@ -1,11 +1,13 @@
 """Finds the logs of Claude Code and Codex, and reads those that changed since the last run."""
 
 import contextlib
+import hashlib
 import os
 import zlib
 from collections.abc import Sequence
 from itertools import chain
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 
@@ -24,6 +26,15 @@ _LOG_FOLDERS = ("projects", "sessions", "archived_sessions")
 _DECODER = msgspec.msgpack.Decoder(Transcript)
 
 
+class Listing(NamedTuple):
+    name: str  # In the cache folder.
+    version: bytes  # Of the readers.
+    stamps: dict[str, Stamp]  # By file name.
+
+    def digest(self) -> bytes:
+        return hashlib.sha256(ascii(self).encode()).hexdigest().encode()
+
+
 def default_homes() -> list[str]:
     claude = [home.strip() for home in os.environ.get("CLAUDE_CONFIG_DIR", "").split(",") if home.strip()]
     configuration = os.environ.get("XDG_CONFIG_HOME") or "~/.config"
@@ -31,7 +42,7 @@ def default_homes() -> list[str]:
     return [os.path.expanduser(home) for home in homes]
 
 
-def transcript_files(home: str) -> list[str]:
+def _transcript_files(home: str) -> list[str]:
     """In an agent's home folder, or in any folder of logs. A file stands for itself."""
     if os.path.isfile(home):
         return [home]
@@ -41,16 +52,20 @@ def transcript_files(home: str) -> list[str]:
     return [file for folder in folders for file in walk(folder) if file.endswith((".jsonl", ".jsonl.gz"))]
 
 
-def read_transcripts(homes: Sequence[str]) -> dict[str, Transcript]:
-    """By file name."""
+def list_transcripts(homes: Sequence[str]) -> Listing:
     homes = list({os.path.realpath(home): home for home in homes}.values())
     stamps: dict[str, Stamp] = {}
-    for file in chain.from_iterable(map(transcript_files, homes)):
+    for file in chain.from_iterable(map(_transcript_files, homes)):
         with contextlib.suppress(FileNotFoundError):  # The agents delete old logs.
             status = os.stat(file)
             stamps[file] = status.st_size, status.st_mtime_ns, status.st_ctime_ns
     place = zlib.crc32(os.fsencode("\0".join(map(os.path.realpath, homes))))
-    name, version = f"sessions-{place:08x}", kept.version_of(sorted(Path(__file__).parent.glob("*.py")))
+    return Listing(f"sessions-{place:08x}", kept.version_of(sorted(Path(__file__).parent.glob("*.py"))), stamps)
+
+
+def read_transcripts(listing: Listing) -> dict[str, Transcript]:
+    """By file name."""
+    name, version, stamps = listing
     stored = kept.load(name, version)
     known = msgspec.msgpack.decode(stored, type=dict[bytes, tuple[Stamp, bytes]]) if stored else {}
     packed = {file: entry[1] for file in stamps if (entry := known.get(os.fsencode(file))) and entry[0] == stamps[file]}
