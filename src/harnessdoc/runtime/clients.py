@@ -1,0 +1,154 @@
+"""Attaches listeners to an SDK's client, to LiteLLM, or to the whole process."""
+
+import functools
+import sys
+from collections.abc import AsyncIterator, Callable, Sequence
+from types import FrameType, ModuleType
+from typing import Any, TypeVar
+
+from harnessdoc.runtime.calls import Listener
+from harnessdoc.runtime.exchange import send, send_async
+from harnessdoc.runtime.framing import parsed
+
+Client = TypeVar("Client")
+Listeners = Callable[[], Sequence[Listener]]
+
+_ATTACHED = "_harnessdoc_listeners"
+_of_litellm: list[Listener] = []
+_of_process: list[Listener] = []
+
+
+def attach(client: Client, listener: Listener) -> Client:
+    """Have `listener` hear the calls of an Anthropic, OpenAI or Gemini client, or of the `litellm` module.
+
+    The client is changed in place and returned. Clients that share its connection pool, such as the copies that
+    `with_options` makes, share its listeners. A listener that equals one already attached is left out.
+    """
+    listeners = _listeners_of(client)
+    if listener not in listeners:
+        listeners.append(listener)
+    return client
+
+
+def attach_to_process(listener: Listener) -> None:
+    """Have `listener` hear every client in the modules given to `intercept_module`, after the client's own."""
+    _of_process.append(listener)
+
+
+def intercept_module(module: ModuleType) -> None:
+    """`module` is httpx, httpx2 or google.genai."""
+    if _ATTACHED not in vars(module):
+        setattr(module, _ATTACHED, True)
+        if module.__name__ == "google.genai":
+            _intercept_aiohttp(module._api_client.BaseApiClient, _shared_listeners)
+        else:
+            _intercept_httpx(module.Client, _shared_listeners)
+            _intercept_httpx(module.AsyncClient, _shared_listeners)
+
+
+def _listeners_of(client: Any) -> list[Listener]:
+    if getattr(client, "__name__", None) == "litellm":
+        # LiteLLM makes clients as it goes, and its functions may have been imported by name.
+        for name in {"httpx", "httpx2"} & sys.modules.keys():
+            intercept_module(sys.modules[name])
+        return _of_litellm
+    gemini = getattr(client, "_api_client", None)
+    owner = gemini or getattr(client, "_client", None)
+    if gemini is None and not hasattr(owner, "send"):
+        raise TypeError(f"expected an Anthropic, OpenAI or Gemini client, or litellm; got {type(client).__name__}")
+    if _ATTACHED not in vars(owner):
+        listeners: list[Listener] = []
+        setattr(owner, _ATTACHED, listeners)
+        for pool in (gemini._httpx_client, gemini._async_httpx_client) if gemini else (owner,):
+            if pool is None:
+                raise TypeError("a Gemini client that uses mutual TLS cannot be instrumented")
+            _intercept_httpx(pool, lambda: listeners)
+        if gemini:
+            _intercept_aiohttp(gemini, lambda: listeners)
+    attached: list[Listener] = getattr(owner, _ATTACHED)
+    return attached
+
+
+def _shared_listeners() -> Sequence[Listener]:
+    frame: FrameType | None = sys._getframe() if _of_litellm else None
+    while frame:
+        if frame.f_globals.get("__package__", "") and frame.f_globals["__package__"].partition(".")[0] == "litellm":
+            return _of_litellm + _of_process
+        frame = frame.f_back
+    return _of_process
+
+
+def _original(target: Any, name: str) -> Callable[..., Any]:
+    """The method that is about to be replaced, on a class or on one instance."""
+    if isinstance(target, type) or name in vars(target):
+        method: Callable[..., Any] = getattr(target, name)
+        return method
+    # Looked up at each call, so that what is later put on the class, by us or by a tracer, still runs.
+    return lambda *args, **options: getattr(type(target), name)(target, *args, **options)
+
+
+def _intercept_httpx(target: Any, listeners: Listeners) -> None:
+    """`target` is a client or a class of clients."""
+    original, at = _original(target, "send"), int(isinstance(target, type))
+
+    def intercepted(*args: Any, **options: Any) -> Any:
+        request = options.pop("request", None) or args[at]
+        return send(lambda outgoing: original(*args[:at], outgoing, **options), request, listeners())
+
+    async def intercepted_async(*args: Any, **options: Any) -> Any:
+        request = options.pop("request", None) or args[at]
+        return await send_async(lambda outgoing: original(*args[:at], outgoing, **options), request, listeners())
+
+    target.send = intercepted_async if hasattr(target, "aclose") else intercepted
+
+
+def _intercept_aiohttp(target: Any, listeners: Listeners) -> None:
+    """Gemini's async calls go through aiohttp if it is installed. They are dressed as httpx's for the listeners."""
+    original, at = _original(target, "_async_request_once"), int(isinstance(target, type))
+
+    async def intercepted(*args: Any, **options: Any) -> Any:
+        api_client, asked, *rest = args if at else (target, *args)
+        if not api_client._use_aiohttp() or not isinstance(asked.data, dict):
+            return await original(*args, **options)
+        import httpx2
+        from google.genai._api_client import HttpRequest, HttpResponse
+        from google.genai.errors import APIError
+
+        streams = rest[0] if rest else options.get("stream", False)
+        request = httpx2.Request(asked.method, asked.url, json=asked.data)
+
+        async def send_on(outgoing: httpx2.Request) -> httpx2.Response:
+            changed = HttpRequest(**vars(asked) | {"url": str(outgoing.url), "data": parsed(outgoing.content)})
+            try:
+                answer = await original(*args[:at], asked if outgoing is request else changed, *rest, **options)
+            except APIError as error:
+                return httpx2.Response(error.code, extensions={"error": error})
+            headers = {name: value for name, value in answer.headers.items() if name.lower() != "content-encoding"}
+            if streams:
+                return httpx2.Response(200, headers=headers, stream=_aiohttp_body()(answer.response_stream))
+            return httpx2.Response(200, headers=headers, content=answer.response_stream[0])
+
+        response = await send_async(send_on, request, listeners())
+        if "error" in response.extensions:
+            raise response.extensions["error"]
+        return HttpResponse(response.headers, response if streams else [response.text])
+
+    target._async_request_once = intercepted
+
+
+@functools.cache
+def _aiohttp_body() -> Any:
+    import httpx2
+
+    class Body(httpx2.AsyncByteStream):
+        def __init__(self, response: Any) -> None:
+            self._response = response
+
+        async def __aiter__(self) -> AsyncIterator[bytes]:
+            async for data in self._response.content.iter_any():
+                yield data
+
+        async def aclose(self) -> None:
+            self._response.release()
+
+    return Body

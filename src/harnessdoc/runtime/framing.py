@@ -1,0 +1,80 @@
+"""Bytes of a stream to its events, and back."""
+
+import base64
+import json
+import re
+import struct
+import zlib
+from collections.abc import Iterator
+from typing import Protocol
+
+from harnessdoc.runtime.calls import encode
+from harnessdoc.runtime.replies import Json
+
+DONE = b"data: [DONE]\n\n"
+_BLANK_LINE = re.compile(rb"\r?\n\r?\n")
+
+
+class Framing(Protocol):
+    content_type: str
+    rest: bytes  # What is left of a frame that has not ended.
+
+    def split(self, data: bytes) -> Iterator[tuple[bytes, Json | None]]:
+        """Each frame that `data` completes, with its event if it holds one."""
+
+    def join(self, event: Json) -> bytes: ...
+
+
+class ServerSentEvents:
+    content_type = "text/event-stream"
+
+    def __init__(self, named: bool) -> None:
+        self.rest = b""
+        self._named = named
+
+    def split(self, data: bytes) -> Iterator[tuple[bytes, Json | None]]:
+        data, start = self.rest + data, 0
+        for gap in _BLANK_LINE.finditer(data, max(len(self.rest) - 3, 0)):
+            frame, start = data[start : gap.end()], gap.end()
+            yield frame, parsed(b"\n".join([line[5:] for line in frame.splitlines() if line.startswith(b"data:")]))
+        self.rest = data[start:]
+
+    def join(self, event: Json) -> bytes:
+        name = f"event: {event['type']}\n".encode() if self._named and "type" in event else b""
+        return name + b"data: " + encode(event) + b"\n\n"
+
+
+class BedrockEvents:
+    """Amazon's binary frames: two lengths and a checksum, headers, a payload and another checksum."""
+
+    content_type = "application/vnd.amazon.eventstream"
+    rest = b""
+    _HEADERS = b"\x0b:event-type\x07\x00\x05chunk\x0d:message-type\x07\x00\x05event"
+
+    def split(self, data: bytes) -> Iterator[tuple[bytes, Json | None]]:
+        self.rest += data
+        while 16 <= (size := int.from_bytes(self.rest[:4])) <= len(self.rest):
+            frame, self.rest = self.rest[:size], self.rest[size:]
+            payload = parsed(frame[12 + int.from_bytes(frame[4:8]) : -4]) or {}
+            yield frame, parsed(base64.b64decode(payload.get("bytes", "")))
+
+    def join(self, event: Json) -> bytes:
+        payload = self._HEADERS + encode({"bytes": base64.b64encode(encode(event)).decode()})
+        lengths = struct.pack(">II", len(payload) + 16, len(self._HEADERS))
+        frame = lengths + zlib.crc32(lengths).to_bytes(4) + payload
+        return frame + zlib.crc32(frame).to_bytes(4)
+
+
+def framing_for(api: str, path: str) -> Framing:
+    if path.endswith(("/invoke-with-response-stream", "/converse-stream")):
+        return BedrockEvents()
+    return ServerSentEvents(named=api not in ("chat", "gemini"))
+
+
+def parsed(data: bytes) -> Json | None:
+    """None unless `data` is a JSON object. What is wrong with it is for the SDK to say."""
+    try:
+        value = json.loads(data.decode())
+    except ValueError:
+        return None
+    return value if isinstance(value, dict) else None
