@@ -64,6 +64,15 @@ def test_a_label_names_one_function(label, expected):
     assert SiteIndex(SCAN).calls(label) == set(expected)
 
 
+def test_several_models_count_only_where_they_serve_one_use():
+    index = SiteIndex(SCAN)
+    assert index.models_seen({"label": ["b"], "pkg.triage:label": ["a"], "ask": ["c"], "gone": ["d"]}) == {
+        (LABEL.file, "label"): ("a", "b"),
+        (ASK.file, "Client.ask"): ("c",),
+    }
+    assert index.models_seen({"ask": ["a", "b"], "answer": ["a", "b"]}) == {}
+
+
 def test_a_finding_on_one_caller_owns_only_that_caller():
     index, one = SiteIndex(SCAN), finding(LABEL, (ASK, LABEL))
     owned = [calls for calls in ([LABEL], [ASK], [ESSAY], BOTH, [RUN]) if index.only_wasteful(calls, one)]

@@ -21,7 +21,7 @@ from harnessdoc.terminal import counted, note, printable
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("path", nargs="?", default=".", metavar="DIR", help="the project (default: the working folder)")
-    parser.add_argument("--logs", nargs="+", action="extend", metavar="PATH", help="usage logs (default: the goals')")
+    parser.add_argument("--logs", action="append", metavar="PATH", help="usage logs (default: the goals')")
     parser.add_argument("--outcomes", type=Path, metavar="FILE", help="a CSV file with the columns task_id and success")
     parser.add_argument("--format", choices=SUFFIXES, help="default: markdown, or html if --output ends in .html")
     parser.add_argument(
@@ -33,8 +33,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    if not os.path.exists(args.path):
-        raise HarnessdocError(f"{args.path} does not exist")
+    if not os.path.isdir(args.path):
+        raise HarnessdocError(f"{args.path} is not a folder")
     root = find_root(absolute(args.path))
     goals = read_goals(root)
     paths = args.logs or [os.path.relpath(root / os.path.expanduser(path)) for path in goals.logs]

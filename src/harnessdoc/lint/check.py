@@ -29,6 +29,7 @@ class Options(NamedTuple):
     tracked_only: bool = False
     use_cache: bool = True
     overlays: Mapping[Path, bytes] = {}  # Unsaved content, by the path that `root.absolute` gives.
+    logged_models: Mapping[tuple[Path, str], tuple[str, ...]] = {}  # By absolute file and function. Adds to `models`.
 
 
 def check(paths: Sequence[str | Path], options: Options) -> Outcome:
@@ -68,7 +69,7 @@ def check_project(root: Path, scope: Sequence[Path], options: Options) -> tuple[
     named, notes = _named_files(root, scope, config, options)
     report = engine.analyse(
         root,
-        config.settings,
+        config.settings._replace(site_models=_site_models(root, config, options)),
         overlays=overlays,
         named=named,
         tracked_only=options.tracked_only,
@@ -119,6 +120,15 @@ def _overridden(config: Config, options: Options) -> Config:
         fail_on=options.fail_on or config.fail_on,
         baseline=absolute(options.baseline) if options.baseline else config.baseline,
     )
+
+
+def _site_models(root: Path, config: Config, options: Options) -> tuple[tuple[str, tuple[str, ...]], ...]:
+    models = dict(config.settings.site_models)
+    for (path, function), logged in sorted(options.logged_models.items()):
+        if path.is_relative_to(root):
+            site = f"{_relative(path, root)}:{function}"
+            models[site] = tuple(dict.fromkeys(models.get(site, ()) + logged))
+    return tuple(models.items())
 
 
 def _why_missing(path: str | Path) -> str | None:

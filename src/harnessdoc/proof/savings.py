@@ -7,7 +7,7 @@ For `measure --scan DIR`:
     as_json(savings)  # JSON-ready data that fits savings.schema.json
     as_text(savings)  # for a terminal, ending in a newline
 
-The caller reports `scan.errors`, as `cli.linting.report_problems` does. `proof.figures` formats dollars and rates.
+The caller reports `scan.errors`, as `cli.linting.report_problems` does.
 """
 
 import math
@@ -29,6 +29,7 @@ from harnessdoc.proof.sites import SiteIndex
 from harnessdoc.proof.spend import dollars
 from harnessdoc.results import SEVERITIES, Finding
 from harnessdoc.terminal import printable
+from harnessdoc.usage.table import Integers
 
 
 class Saving(NamedTuple):
@@ -61,7 +62,11 @@ class Savings(NamedTuple):
 
 def scan_with_logs(paths: Sequence[str | Path], options: Options, measurement: Measurement) -> Outcome:
     """Check `paths`, telling the rules which models the logs saw at each site."""
-    return check(paths, options)
+    scan = check(paths, options)
+    if seen := SiteIndex(scan).models_seen(measurement.site_models):
+        logged = {(scan.root / file, function): models for (file, function), models in seen.items()}
+        return check(paths, options._replace(logged_models=logged))
+    return scan._replace(notes=(*scan.notes, "no `site` in the logs tells which model a call here uses"))
 
 
 def price_findings(scan: Outcome, measurement: Measurement) -> Savings:
@@ -158,14 +163,10 @@ def _traffic(measurement: Measurement, labels: list[str]) -> dict[str, list[Traf
         if label in traffic:
             standard = tiers[label, STANDARD].cost_usd if (label, STANDARD) in tiers else 0.0
             real_time = standard and standard / measurement.by_site[label].cost_usd
-            warm = _warm_share(measurement, label, model)
+            warm = _warm_share(measurement.request_times(label, model))
             traffic[label].append(Traffic(label, model, spend, warm, real_time, measurement.prices, day))
     return traffic
 
 
-def _warm_share(measurement: Measurement, label: str, model: str) -> float | None:
-    table = measurement._logs.table
-    of_model = np.array([kind.model == model for kind in table.kinds.values])[table.kinds.rows]
-    times = table.times[of_model & (table.sites.rows == table.sites.values.index(label))]
-    dated = np.sort(times[times != 0])
-    return np.count_nonzero(np.diff(dated) < CACHE_LIFETIME) / len(dated) if len(dated) else None
+def _warm_share(times: Integers) -> float | None:
+    return np.count_nonzero(np.diff(times) < CACHE_LIFETIME) / len(times) if len(times) else None

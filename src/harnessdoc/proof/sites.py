@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from harnessdoc.lint.outcome import Outcome
 from harnessdoc.results import Finding, Place
@@ -58,9 +58,13 @@ class SiteIndex:
         best = by_fit[max(by_fit)] if by_fit else []
         return frozenset(best[0] if len(best) == 1 else ())
 
-    def sites(self, calls: Iterable[Place]) -> set[Place]:
-        """The call sites that these calls can reach."""
-        return {site for call in calls for site in self._sites_reached[call]}
+    def models_seen(self, logged: Mapping[str, Iterable[str]]) -> dict[tuple[str, str], tuple[str, ...]]:
+        """The models of each label, by file and function, where the log shows which call they belong to."""
+        seen: dict[tuple[str, str], set[str]] = defaultdict(set)
+        for label, models in logged.items():
+            for call in self.calls(label):
+                seen[call.file, call.function].update(models)
+        return {key: tuple(sorted(models)) for key, models in seen.items() if len(models) == 1 or self._is_one_use(key)}
 
     def only_wasteful(self, calls: Iterable[Place], finding: Finding) -> bool:
         """Whether every request made through these calls takes one of the finding's routes."""
@@ -78,6 +82,11 @@ class SiteIndex:
                 inner = path[: path.index(call)]
                 return all(self._calls_in[place.file, place.function] <= on_paths for place in inner)
         return False
+
+    def _is_one_use(self, function: tuple[str, str]) -> bool:
+        """Among several uses, one call's premium model could be paired with another's simple prompt."""
+        call, *others = self._calls_in[function]
+        return not others and len(self._sites_reached[call]) == 1 and len(self._callers.get(call, ())) <= 1
 
     def _module_fit(self, given: Names, module: Names, absolute: bool) -> int:
         if given == module:
