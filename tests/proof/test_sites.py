@@ -85,6 +85,11 @@ def test_a_finding_on_the_wrapper_owns_all_its_callers():
     assert not index.only_wasteful([RUN], whole)
 
 
+def test_a_finding_on_a_loop_owns_the_call_in_it():
+    loop = finding(LABEL._replace(line=4), (ASK, LABEL, BOTH[0]))
+    assert SiteIndex(SCAN).only_wasteful([LABEL], loop)
+
+
 def test_a_wrapper_with_one_caller_belongs_to_it():
     index = SiteIndex(Outcome(Path("/"), call_sites=(site(ASK, LABEL),)))
     assert index.only_wasteful([ASK], finding(LABEL, (ASK, LABEL)))

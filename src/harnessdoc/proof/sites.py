@@ -30,7 +30,7 @@ class SiteIndex:
         for site in self._callers:
             for call in (site, *self._callers[site]):
                 self._sites_reached[call].add(site)
-                self._calls_in[call.file, call.function].add(call)
+                self._calls_in[_function(call)].add(call)
         self._spellings = {key: (_module_names(key[0]), _names(key[1])) for key in self._calls_in}
 
     def calls(self, label: str) -> frozenset[Place]:
@@ -63,7 +63,7 @@ class SiteIndex:
         seen: dict[tuple[str, str], set[str]] = defaultdict(set)
         for label, models in logged.items():
             for call in self.calls(label):
-                seen[call.file, call.function].update(models)
+                seen[_function(call)].update(models)
         return {key: tuple(sorted(models)) for key, models in seen.items() if len(models) == 1 or self._is_one_use(key)}
 
     def only_wasteful(self, calls: Iterable[Place], finding: Finding) -> bool:
@@ -77,10 +77,10 @@ class SiteIndex:
             return True
         for path in paths:
             # Inward of the call that sets up the waste, a wrapper may serve other callers too.
-            cause = path.index(finding.place) if finding.place in path else len(path) - 1
+            cause = next((i for i, place in enumerate(path) if _function(place) == _function(finding.place)), -1)
             if call in path[cause:]:
                 inner = path[: path.index(call)]
-                return all(self._calls_in[place.file, place.function] <= on_paths for place in inner)
+                return all(self._calls_in[_function(place)] <= on_paths for place in inner)
         return False
 
     def _is_one_use(self, function: tuple[str, str]) -> bool:
@@ -93,6 +93,10 @@ class SiteIndex:
             return _EXACT_FIT
         # An absolute path may come from another machine, where the project lies in another folder.
         return _fit(given, self._root + module) or (_fit(module, given) if absolute else _NO_FIT)
+
+
+def _function(place: Place) -> tuple[str, str]:
+    return place.file, place.function
 
 
 def _fit(given: Names, full: Names) -> int:
