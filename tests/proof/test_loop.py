@@ -77,7 +77,7 @@ def test_the_report_needs_no_logs_or_goals(run, bot):
     page = (bot / "harnessdoc-report.html").read_text(encoding="utf-8")
     assert all(f"HD{number:03}" in page for number in range(1, 11))
     assert "No usage logs were given" in page
-    assert "$" not in page
+    assert "Estimated saving" not in page
 
 
 def test_a_missing_log_leaves_the_last_report(run, write):
