@@ -1,5 +1,6 @@
 """What a run of the linter yields. Plain tuples, so that a cached run loads nothing heavy."""
 
+from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 Severity = Literal["high", "medium", "low", "info"]
@@ -61,3 +62,16 @@ class Report(NamedTuple):
     call_sites: tuple[SiteSummary, ...]
     findings: tuple[Finding, ...]
     errors: tuple[FileError, ...]
+
+
+def merged(findings: Iterable[Finding]) -> tuple[Finding, ...]:
+    """One finding for each cause, in order of place: the gravest, with every route that leads to it."""
+    groups: dict[tuple[Place, str], list[Finding]] = {}
+    for finding in findings:
+        groups.setdefault((finding.place, finding.rule), []).append(finding)
+    return tuple(
+        min(group, key=lambda each: (SEVERITIES.index(each.severity), -(each.avoidable_tokens or 0)))._replace(
+            paths=tuple(sorted({path for each in group for path in each.paths}))
+        )
+        for _, group in sorted(groups.items())
+    )

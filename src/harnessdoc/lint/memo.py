@@ -10,7 +10,7 @@ from typing import TypeVar, cast
 
 from harnessdoc import __version__
 from harnessdoc.atomic import write_atomically
-from harnessdoc.lint.cache import cache_folder
+from harnessdoc.cache_folder import cache_folder
 
 Json = TypeVar("Json")
 

@@ -1,0 +1,206 @@
+"""Calling values: binding arguments to parameters, and finding what a call returns and changes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING
+
+from astroid import nodes
+
+from harnessdoc.analysis import containers, files, library, strings, templates
+from harnessdoc.analysis.choices import each
+from harnessdoc.analysis.flow import first_reached, variable
+from harnessdoc.analysis.frames import Arguments, Frame, overlay
+from harnessdoc.analysis.scope import Action, Event
+from harnessdoc.analysis.source import scope_of
+from harnessdoc.analysis.syntax import Node, Path, falls_through, last_name, words
+from harnessdoc.analysis.values import (
+    LOST,
+    NONE,
+    Class,
+    FilePath,
+    Function,
+    Instance,
+    Lazy,
+    Map,
+    Method,
+    Opaque,
+    Partial,
+    Seq,
+    Splice,
+    Text,
+    Value,
+    derived,
+    force,
+    leaves,
+    sequence,
+    text,
+)
+
+if TYPE_CHECKING:
+    from harnessdoc.analysis.evaluator import Evaluator
+
+MAX_CALL_DEPTH = 12
+_MEMOISERS = {"cache", "lru_cache", "cached_property", "cached", "cache_resource", "cache_data"}
+
+
+def default_of(function: Node, name: str) -> Node | None:
+    arguments = function.args
+    positional = [*arguments.posonlyargs, *arguments.args]
+    pairs = [
+        *zip(reversed(positional), reversed(arguments.defaults), strict=False),
+        *zip(arguments.kwonlyargs, arguments.kw_defaults, strict=True),
+    ]
+    return next((default for parameter, default in pairs if parameter.name == name), None)
+
+
+def bind(function: Function, arguments: Arguments) -> Callable[[str], Value]:
+    """Gives each parameter's value, when it is asked for."""
+    signature = function.node.args
+    names = [parameter.name for parameter in (*signature.posonlyargs, *signature.args)]
+
+    def parameter(name: str) -> Value:
+        given = [function.receiver, *arguments.positional] if function.receiver else arguments.positional
+        if name == signature.vararg:
+            return Seq(given[len(names) :] or [item for item in given if type(item) is Splice])
+        keywords = arguments.keywords
+        if name == signature.kwarg:
+            taken = {*names, *(parameter.name for parameter in signature.kwonlyargs)}
+            return Map({key: entry for key, entry in keywords.entries.items() if key not in taken}, keywords.rest)
+        spread = (
+            next((item for item in given[: names.index(name) + 1] if type(item) is Splice), None)
+            if name in names
+            else None
+        )
+        if name in names[: len(given)] and spread is None:
+            return given[names.index(name)]
+        node = default_of(function.node, name)
+        default = LOST if node is None else Lazy(lambda: function.closure.eval(node), node)
+        if spread is not None and name not in keywords.entries:
+            return derived(spread.value)
+        return containers.lookup(keywords, text(name, ""), default)
+
+    return parameter
+
+
+class Calls:
+    def __init__(self, evaluator: Evaluator) -> None:
+        self._evaluator = evaluator
+
+    def call(self, callee: Value, arguments: Arguments) -> Value:
+        return each(callee, lambda one: self._call(one, arguments))
+
+    def _call(self, callee: Value, arguments: Arguments) -> Value:
+        if type(callee) is Opaque:
+            return library.call(callee, arguments)
+        if type(callee) is Function:
+            return self._returned(callee, arguments)
+        if type(callee) is Class:
+            return self._evaluator.objects.construct(callee, arguments)
+        if type(callee) is Method:
+            return _call_method(callee, arguments)
+        if type(callee) is Partial:
+            return self.call(callee.callee, completed(callee, arguments))
+        if type(callee) is Instance:
+            method = self._evaluator.attribute(callee, "__call__")
+            return self.call(method, arguments) if type(method) is Function else derived(*arguments.values())
+        return LOST
+
+    def enter(self, function: Function, arguments: Arguments, once: bool = False) -> Frame:
+        scope = scope_of(function.node)
+        once = once or arguments.frame.once or bool(scope.decorator_names & _MEMOISERS)
+        return Frame(self._evaluator, scope, function.closure, bind(function, arguments), arguments.frame, once)
+
+    def _returned(self, function: Function, arguments: Arguments) -> Value:
+        if isinstance(function.node, nodes.Lambda):
+            parameter = bind(function, arguments)
+            names = {name: Lazy(partial(parameter, name)) for name in function.node.locals}
+            return function.closure.with_inline(function.node, dict(names)).eval(function.node.body)
+        if _too_deep(function, arguments.frame):
+            return LOST
+        frame = self.enter(function, arguments)
+        scope = frame.scope
+        if scope.yields:
+            values = [frame.lazy(node.value) for node in scope.yields if node.value]
+            if scope.decorator_names & {"contextmanager", "asynccontextmanager", "fixture"}:
+                return force(values[0]) if values else NONE
+            return sequence([Splice(Seq(values), function.node)])
+        if not scope.returns:  # Abstract, so what a subclass returns is not known.
+            return derived(*arguments.values())
+        returns = [(jump, partial(frame.eval, jump.value) if jump.value else lambda: NONE) for jump in scope.returns]
+        return first_reached(frame, returns, (lambda: NONE) if falls_through(function.node.body) else None)
+
+    def effect(self, event: Event, inner: Path, frame: Frame, before: Value) -> Value:
+        """What `before`, which is `<event.path>.<inner>`, is after the call in `event`."""
+        call = event.node
+        while not isinstance(call, nodes.Call) or (call is event.node and event.action is Action.PASS):
+            call = call.parent
+        if not inner and not any(type(option) in (Seq, Map) or _is_list_parameter(option) for option in leaves(before)):
+            return before
+        arguments = Arguments(call, frame)
+
+        def effect_of(callee: Value) -> Value:
+            if type(callee) is Opaque and not inner:
+                if callee.path == "random.shuffle":
+                    return callee.called(arguments)
+                return LOST if "cache" in words(last_name(call.func)) else before
+            if type(callee) is not Function or isinstance(callee.node, nodes.Lambda) or _too_deep(callee, frame):
+                return before
+            if event.action is Action.CALL and not self._evaluator.objects.may_write(callee, inner):
+                return before
+            scope = scope_of(callee.node)
+            name = scope.receiver if event.action is Action.CALL else _parameter_for(event.node, call, callee)
+            if name is None or not _changes(callee.node, (name, *inner)):
+                return before
+            changed = variable(self.enter(callee, arguments), (name, *inner))
+            if changed.at_exit() is changed.at_entry():
+                return before
+            rebound = any(each.action is Action.BIND and each.path == (name,) for each in scope.events[name])
+            return LOST if event.steps or rebound else changed.at_exit()
+
+        return each(frame.eval(call.func), effect_of)
+
+
+def completed(partial_call: Partial, arguments: Arguments) -> Arguments:
+    bound = partial_call.arguments
+    return arguments.replace([*bound.positional, *arguments.positional], overlay(bound.keywords, arguments.keywords))
+
+
+def _is_list_parameter(value: Value) -> bool:
+    return type(value) is Opaque and bool(words(value.name) & {"messages", "history", "kwargs", "params", "payload"})
+
+
+def _changes(function: Node, path: Path) -> bool:
+    events = (event for events in scope_of(function).plan(path).values() for event in events)
+    return any(event.action is not Action.BIND or len(event.path) > 1 for event in events)
+
+
+def _parameter_for(argument: Node, call: Node, callee: Function) -> str | None:
+    if isinstance(argument.parent, nodes.Keyword):
+        return str(argument.parent.arg) if argument.parent.arg in callee.node.locals else None
+    names = scope_of(callee.node).parameters[1 if callee.receiver else 0 :]
+    position = call.args.index(argument)
+    return names[position] if position < len(names) else None
+
+
+def _too_deep(function: Function, frame: Frame | None) -> bool:
+    depth = repeats = 0
+    while frame is not None:
+        depth += not frame.on_route
+        repeats += frame.scope.node is function.node
+        frame = frame.caller
+    return depth > MAX_CALL_DEPTH or repeats > 1
+
+
+def _call_method(method: Method, arguments: Arguments) -> Value:
+    receiver, name = method.receiver, method.name
+    if type(receiver) is FilePath:
+        return files.call_method(receiver, name, arguments)
+    if type(receiver) is Map or type(receiver) is Seq:
+        return containers.read_method(receiver, name, arguments)
+    if type(receiver) is not Text:
+        return derived(receiver)
+    if name in ("format", "format_map"):
+        return templates.fill_braces(receiver, arguments, arguments.get(0) if name == "format_map" else None)
+    return strings.call_method(receiver, name, arguments)

@@ -1,0 +1,116 @@
+"""What import statements bind, and what a module's names hold."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from typing import TYPE_CHECKING
+
+from astroid import nodes
+
+from harnessdoc.analysis.choices import any_of, each
+from harnessdoc.analysis.files import ROOT
+from harnessdoc.analysis.flow import variable
+from harnessdoc.analysis.frames import Frame
+from harnessdoc.analysis.source import Source, source_of
+from harnessdoc.analysis.syntax import Node
+from harnessdoc.analysis.values import ABSENT, LOST, NONE, FilePath, Map, Module, Opaque, Seq, Splice, Value, leaves
+
+if TYPE_CHECKING:
+    from harnessdoc.analysis.evaluator import Evaluator
+
+_CHANGED_IN_PLACE = re.compile(
+    r"^[ \t]+(\w+)(?:\.(?:append|extend|insert|update|add|setdefault)\(|\[[^]\n]*\] *= )", re.M
+)
+
+
+class Imports:
+    def __init__(self, evaluator: Evaluator) -> None:
+        self._evaluator = evaluator
+        self._loader = evaluator.loader
+        self._external: dict[str, Opaque] = {}
+        self._globals: dict[tuple[Node, str], Value] = {}
+
+    def external(self, dotted: str) -> Opaque:
+        package, _, name = dotted.rpartition(".")
+        if package:
+            return self.external(package).child(f".{name}")
+        return self._external.setdefault(name, Opaque(name))
+
+    def bound_by(self, statement: Node, name: str) -> Value:
+        if isinstance(statement, nodes.ImportFrom):
+            original = next(original for original, alias in statement.names if (alias or original) == name)
+            return self._evaluator.attribute(self._origin(statement), original)
+        dotted, alias = next(pair for pair in statement.names if (pair[1] or pair[0].partition(".")[0]) == name)
+        stem = self._loader.locate(dotted, source_of(statement).file)
+        if stem is None:
+            return self.external(dotted if alias else name)
+        return Module(stem if alias else stem.rsplit("/", dotted.count("."))[0])
+
+    def _origin(self, statement: Node) -> Value:
+        file, name = source_of(statement).file, statement.modname
+        stem = self._loader.locate(name, file, statement.level or 0)
+        for original, _ in statement.names if stem is None else ():  # A folder with no __init__.py.
+            if inner := self._loader.locate(f"{name}.{original}", file):
+                return Module(posixpath.dirname(inner))
+        return self.external(name) if stem is None else Module(stem)
+
+    def member(self, module: Module, name: str) -> Value:
+        submodule = posixpath.normpath(f"{module.stem}/{name}")
+        file = self._loader.file_of(module.stem)
+        if file and (source := self._loader.source(file)):
+            value = self.global_value(source, name)
+            if value is not ABSENT and value is not LOST:
+                return value
+        return Module(submodule) if self._loader.file_of(submodule) or not file else Opaque(f"?{name}")
+
+    def global_value(self, source: Source, name: str) -> Value:
+        """What a function sees: the value after import, and after whatever other functions do to it."""
+        key = (source.module, name)
+        if key not in self._globals:
+            self._globals[key] = LOST
+            frame = self._evaluator.open_frame(source.module)
+            self._globals[key] = self._evaluator.objects.aged(
+                self._later(source, name, variable(frame, (name,)).at_exit())
+            )
+        return self._globals[key]
+
+    def _later(self, source: Source, name: str, imported: Value) -> Value:
+        if any(type(option) in (Seq, Map) for option in leaves(imported)) and name in self._changed_in_place(source):
+            imported = each(imported, _left_open)
+        setters = [scope for scope in source.scopes_with("global") if name in scope.outer_names and scope.plan((name,))]
+        if not setters:
+            return imported
+        self._globals[source.module, name] = imported
+        later = [variable(self._evaluator.open_frame(scope.node), (name,)).at_exit() for scope in setters]
+        return any_of(
+            [option for value in (imported, *later) for option in leaves(value) if option not in (NONE, ABSENT)]
+            or [LOST]
+        )
+
+    def _changed_in_place(self, source: Source) -> set[str]:
+        return self._loader.project.remember((source, "changed"), lambda: set(_CHANGED_IN_PLACE.findall(source.text)))
+
+    def unbound(self, name: str, frame: Frame) -> Value:
+        """A name that the module's own statements have not set."""
+        source = source_of(frame.scope.node)
+        if name == "__file__":
+            return FilePath(f"{ROOT}/{source.file}")
+        if name in ("__package__", "__name__"):  # Both serve as anchors for importlib.resources.
+            return Module(posixpath.dirname(source.file) or ".")
+        for statement in reversed(source.module.locals.get("*", ())):
+            origin = self._origin(statement)
+            file = self._loader.file_of(origin.stem) if type(origin) is Module else None
+            if (
+                file
+                and (other := self._loader.source(file))
+                and (value := self.global_value(other, name)) not in (ABSENT, LOST)
+            ):
+                return value
+        return ABSENT
+
+
+def _left_open(value: Value) -> Value:
+    if type(value) is Seq:
+        return Seq([*value.items, Splice(Opaque("?added"))], value.is_set)
+    return Map(value.entries, Opaque("?added")) if type(value) is Map else value

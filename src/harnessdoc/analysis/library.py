@@ -1,0 +1,345 @@
+"""What builtins, the standard library and a few common packages do to values. Anything else stays opaque."""
+
+import inspect
+import posixpath
+import re
+import textwrap
+from collections.abc import Callable
+from typing import TypeAlias
+
+from harnessdoc.analysis import files, langchain
+from harnessdoc.analysis.choices import any_of, each, truth, undecided
+from harnessdoc.analysis.containers import any_item, in_order, item_at, items_of, map_items, members
+from harnessdoc.analysis.frames import Arguments, overlay
+from harnessdoc.analysis.source import source_of
+from harnessdoc.analysis.strings import render, reshape, serialise, with_default
+from harnessdoc.analysis.templates import Jinja, fill_dollars
+from harnessdoc.analysis.values import (
+    ABSENT,
+    FALSE,
+    LOST,
+    NONE,
+    TRUE,
+    Class,
+    Const,
+    FilePath,
+    Hole,
+    Instance,
+    Lazy,
+    Map,
+    Opaque,
+    Partial,
+    Seq,
+    Splice,
+    Text,
+    Value,
+    constant,
+    derived,
+    force,
+    leaves,
+    literal,
+    sequence,
+)
+
+# None leaves the call opaque.
+Handler: TypeAlias = Callable[[Arguments], Value | None]
+
+
+def _on_first(compute: Callable[[Value, Arguments], Value]) -> Handler:
+    return lambda given: each(given.get(0, default=Seq(())), lambda first: compute(first, given))
+
+
+def _same(given: Arguments) -> Value:
+    return given.get(0, "iterable", default=LOST)
+
+
+def _listed(value: Value, given: Arguments) -> Value:
+    return value if type(value) is Opaque else sequence(items_of(value, given.node))
+
+
+def _dict(given: Arguments) -> Value:
+    def as_map(first: Value) -> Value:
+        return first if type(first) in (Map, Opaque) else derived(first)
+
+    return overlay(overlay(Map({}), each(given.get(0, default=Map({})), as_map)), given.keywords)
+
+
+def _length(value: Value, _: Arguments) -> Value:
+    if type(value) is Seq and value.exact and not value.is_set:
+        return Const(len(value.items))
+    return Const(len(known)) if (known := literal(value)) is not None else Opaque("?len", sources=(value,))
+
+
+def _enumerate(value: Value, given: Arguments) -> Value:
+    items, start = items_of(value, given.node), constant(given.get(1, "start", default=Const(0)))
+    if type(start) is int and not any(type(item) is Splice for item in items):
+        return Seq(Seq([Const(index), item]) for index, item in enumerate(items, start))
+    return sequence(map_items(items, given.node, lambda item: [Seq([derived(item), item])]))
+
+
+def _map(given: Arguments) -> Value:
+    def apply(item: Value) -> list[Value]:
+        return [Lazy(lambda: given.frame.evaluator.call(given.get(0), given.replace([item], Map({}))))]
+
+    return sequence(map_items(items_of(given.get(1), given.node), given.node, apply))
+
+
+def _getattr(given: Arguments) -> Value:
+    name, default = literal(given.get(1)), given.get(2)
+    if name is None:
+        return derived(given.get(0), given.get(1))
+    found = given.frame.evaluator.attribute(given.get(0), name)
+    return each(found, lambda value: with_default(value, default) if type(value) is Opaque else value)
+
+
+_BUILTIN_TYPES = {"str": Text, "list": Seq, "tuple": Seq, "dict": Map}
+
+
+def _isinstance(given: Arguments) -> Value:
+    wanted = given.get(1)
+    kinds = [force(kind) for kind in wanted.items] if type(wanted) is Seq else [wanted]
+
+    def check(value: Value) -> Value:
+        if type(value) is Instance and all(type(kind) is Class for kind in kinds):
+            family = {getattr(base, "node", None) for base in given.frame.evaluator.objects.order(value.cls)}
+            if any(kind.node in family for kind in kinds):  # type: ignore[attr-defined]
+                return TRUE
+            if value.exact:
+                return FALSE
+        names = [kind.name for kind in kinds if type(kind) is Opaque and kind.path.startswith("builtins.")]
+        if type(value) in (Text, Seq, Map) and any(_BUILTIN_TYPES.get(name) is type(value) for name in names):
+            return TRUE
+        if (type(value) in (Text, Seq, Map) and len(names) == len(kinds)) or value is NONE:
+            return FALSE
+        return undecided((value, *kinds))
+
+    return each(given.get(0), check)
+
+
+def _getenv(given: Arguments) -> Value:
+    default = given.get(1, "default")
+    return with_default(Opaque("?environment"), ABSENT if constant(default) in (None, "") else default)
+
+
+def _number(given: Arguments) -> Value | None:
+    def convert(value: Value) -> Value:
+        known = constant(value)
+        return Const(int(known), given.node) if re.fullmatch(r"\d{1,12}", str(known)) else derived(value)
+
+    first = given.get(0)
+    return None if type(first) is Opaque else each(first, convert)
+
+
+def _extreme(pick: Callable[..., object]) -> Handler:
+    def compute(given: Arguments) -> Value | None:
+        numbers = [constant(value) for value in given.positional]
+        return Const(pick(numbers), given.node) if numbers and all(type(n) is int for n in numbers) else None
+
+    return compute
+
+
+def _regex_test(name: str) -> Handler:
+    """Only plain alternatives and prefixes are tried, since the project's pattern could take for ever."""
+
+    def compute(given: Arguments) -> Value | None:
+        pattern = literal(given.get(0))
+        if (
+            pattern is None
+            or len(given.values()) != 2
+            or len(re.findall(r"[*+{]", pattern)) > 3
+            or re.search(r"\)[*+{]", pattern)
+        ):
+            return None
+
+        def test(subject: Value) -> Value:
+            known = literal(subject)
+            try:
+                if known is not None and len(known) < 100 and not getattr(re, name)(pattern, known):
+                    return NONE
+            except re.error:
+                known = None
+            return Opaque("re.Match()" if known is not None and len(known) < 100 else "?", sources=(subject,))
+
+        return each(given.get(1), test)
+
+    return compute
+
+
+def _field(given: Arguments) -> Value:
+    """The default of a pydantic or dataclass field, or of a typer option."""
+    factory = given.get(None, "default_factory", "factory")
+    if factory is not ABSENT:
+        return given.frame.evaluator.call(factory, given.replace([], Map({})))
+    default = given.get(0, "default")
+    return Opaque() if default is ABSENT or constant(default) is Ellipsis else default
+
+
+def _merge(given: Arguments) -> Value:
+    merged = Map({})
+    for layer in map(force, given.positional):
+        if any(type(option) is Map for option in leaves(layer)):
+            merged = overlay(merged, each(layer, lambda option: option if type(option) is Map else Map({})))
+    return merged if merged.entries else Opaque()
+
+
+def _path_function(compute: Callable[..., str]) -> Handler:
+    return lambda given: (
+        files.combine(given.positional, lambda *pieces: FilePath(compute(*pieces))) if given.positional else None
+    )
+
+
+def _open(given: Arguments) -> Value | None:
+    path = files.join([given.get(0, "file", default=LOST)])
+    return None if type(path) is Opaque else path
+
+
+def _joined(given: Arguments) -> Value | None:
+    path = files.join(given.positional)
+    return None if type(path) is Opaque else path
+
+
+def _package(given: Arguments) -> Value:
+    return each(given.get(0, "package", "anchor"), lambda package: files.package_folder(package, given.frame))
+
+
+def _resource(given: Arguments) -> Value:
+    return files.read_from(_package(given), given.get(1, "resource"), given.frame)
+
+
+def _parser(form: str) -> Handler:
+    return lambda given: files.parse(given.get(0, "stream"), form, given.frame)
+
+
+def _reshaper(change: Callable[[str], str]) -> Handler:
+    return lambda given: reshape(given.get(0), change)
+
+
+def _dumps(given: Arguments) -> Value:
+    written = serialise(given.get(0), given.node)
+    return Text(written.parts if type(written) is Text else [Hole(written, given.node)], encodes=given.get(0))
+
+
+def _string(given: Arguments) -> Value:
+    first = given.get(0, default=Text(()))
+    return each(first, lambda value: value if type(value) is FilePath else render(value, given.node))
+
+
+_TABLE: dict[str, Handler] = {
+    "builtins.str builtins.repr os.fspath": _string,
+    "builtins.format": lambda given: render(given.get(0), given.node, literal(given.get(1)) or ""),
+    "builtins.list builtins.tuple builtins.iter collections.deque": _on_first(_listed),
+    "builtins.set builtins.frozenset": _on_first(lambda value, given: sequence(members(value, given.node, True), True)),
+    "builtins.sorted": _on_first(lambda value, _: in_order(value)),
+    "builtins.dict collections.OrderedDict": _dict,
+    "types.SimpleNamespace argparse.Namespace": lambda given: given.keywords,
+    "builtins.len": _on_first(_length),
+    "builtins.bool": lambda given: truth(given.get(0)),
+    "builtins.int": _number,
+    "builtins.max": _extreme(max),
+    "builtins.min": _extreme(min),
+    "builtins.enumerate": _on_first(_enumerate),
+    "builtins.map": _map,
+    "builtins.getattr": _getattr,
+    "builtins.isinstance": _isinstance,
+    "builtins.type": _on_first(lambda value, _: value.cls if type(value) is Instance else derived(value)),
+    "builtins.open io.open codecs.open aiofiles.open": _open,
+    "copy.copy copy.deepcopy types.MappingProxyType tqdm.tqdm tqdm.auto.tqdm rich.progress.track": _same,
+    "builtins.staticmethod importlib.resources.as_file omegaconf.OmegaConf.to_container": _same,
+    "typing.cast": lambda given: given.get(1),
+    "functools.partial": lambda given: Partial(given.get(0), given.replace(given.positional[1:])),
+    "random.choice": _on_first(lambda value, _: any_item(value)),
+    "os.getenv os.environ.get": _getenv,
+    "re.match": _regex_test("match"),
+    "re.search": _regex_test("search"),
+    "textwrap.dedent": _reshaper(textwrap.dedent),
+    "inspect.cleandoc": _reshaper(inspect.cleandoc),
+    "textwrap.indent": _same,
+    "json.dumps yaml.dump yaml.safe_dump": _dumps,
+    "json.load json.loads": _parser("json"),
+    "yaml.safe_load yaml.load yaml.full_load": _parser("yaml"),
+    "tomllib.load tomllib.loads tomli.load tomli.loads toml.loads": _parser("toml"),
+    "toml.load": lambda given: files.parse(files.join([given.get(0)]), "toml", given.frame),
+    "omegaconf.OmegaConf.load": lambda given: files.parse(files.join([given.get(0)]), "yaml", given.frame),
+    "omegaconf.OmegaConf.merge": _merge,
+    "pydantic.Field pydantic.v1.Field dataclasses.field attrs.field attr.ib typer.Option typer.Argument": _field,
+    "pathlib.Path pathlib.PurePath": _joined,
+    "os.path.join": _path_function(posixpath.join),
+    "os.path.dirname": _path_function(lambda path, *_: posixpath.dirname(path)),
+    "os.path.abspath os.path.realpath os.path.normpath": _path_function(lambda path, *_: posixpath.normpath(path)),
+    "importlib.resources.files importlib_resources.files": _package,
+    "importlib.resources.read_text pkgutil.get_data": _resource,
+}
+_HANDLERS = {path: handler for paths, handler in _TABLE.items() for path in paths.split()}
+
+
+def call(callee: Opaque, given: Arguments) -> Value:
+    if (handler := _HANDLERS.get(callee.path)) and (result := handler(given)) is not None:
+        return result
+    if callee.path.startswith(("string.Template().", "jinja2.")) and (filled := _fill_template(callee, given)):
+        return filled
+    if "PromptTemplate" in callee.path and callee.name in langchain.FILLING_METHODS and callee.parent:
+        return langchain.fill(callee.parent, _dict(given))
+    if (
+        callee.path.endswith(".get")
+        and callee.parent
+        and len(given.positional) in (1, 2)
+        and not given.keywords.entries
+    ):
+        if (key := given.get(0)) and literal(key) is not None and "/" not in str(literal(key)):
+            return with_default(item_at(callee.parent, key), given.get(1))
+    if callee.path.endswith(".copy") and callee.parent:
+        return callee.parent
+    return callee.called(given)
+
+
+def _fill_template(callee: Opaque, given: Arguments) -> Value | None:
+    maker = callee.parent
+    if maker is None or maker.arguments is None:
+        return None
+    if callee.name in ("substitute", "safe_substitute"):
+        return fill_dollars(maker.arguments.get(0, "template"), _dict(given), given.node)
+    if callee.name not in ("render", "render_async"):
+        return None
+    folders = _template_folders(maker)
+    template = maker.arguments.get(0, "source", "name")
+    if maker.name == "get_template":
+        template = files.read_from(folders, template, given.frame)
+    jinja = Jinja(given, _dict(given), lambda name: files.read_from(folders, FilePath(name), given.frame))
+    return each(template, jinja.fill)
+
+
+def _template_folders(maker: Opaque) -> Value:
+    environment = next((link.arguments for link in maker.lineage() if link.arguments), None)
+    loader = environment.get(None, "loader") if environment else ABSENT
+    if type(loader) is not Opaque or loader.arguments is None:
+        return Opaque()
+    if loader.name == "PackageLoader":
+        folder = loader.arguments.get(1, "package_path", default=FilePath("templates"))
+        return files.join(
+            [files.package_folder(loader.arguments.get(0, "package_name"), loader.arguments.frame), folder]
+        )
+    return loader.arguments.get(0, "searchpath")
+
+
+def command_line_option(namespace: Opaque, name: str) -> Value:
+    """`parser.parse_args().name`, from the `add_argument` calls in the module that makes the parser."""
+    given = namespace.child(f".{name}")
+    made = next((link.arguments for link in namespace.lineage() if link.arguments), None)
+    if made is None:
+        return given
+    defaults = []
+    for scope in source_of(made.node).scopes_with(".add_argument"):
+        frame = made.frame if scope is made.frame.scope else made.frame.evaluator.open_frame(scope.node)
+        for reference in scope.references["add_argument"]:
+            option = (
+                Arguments(reference.parent, frame) if getattr(reference.parent, "func", None) is reference else None
+            )
+            if option and name in option_names(option) and constant(default := option.get(None, "default")) is not None:
+                defaults.append(default)
+    return with_default(given, any_of(defaults)) if defaults else given
+
+
+def option_names(option: Arguments) -> set[str]:
+    """The variables that an argparse or click option may be stored in."""
+    flags = [literal(option.get(None, "dest")), *map(literal, option.positional)]
+    return {flag.lstrip("-").replace("-", "_") for flag in flags if flag}

@@ -1,0 +1,165 @@
+"""What a loop's tests depend on: a counter, the model's reply, or something that we cannot see."""
+
+from enum import Enum, auto
+from functools import cached_property
+
+from astroid import nodes
+
+from harnessdoc.analysis.callers import Resolver
+from harnessdoc.analysis.loops.limits import ORDERINGS
+from harnessdoc.analysis.loops.taint import Flows, overlaps
+from harnessdoc.analysis.source import scope_of
+from harnessdoc.analysis.syntax import Node, Path, access, contains, last_name, variables, walk, words
+
+_PURE = frozenset(
+    (
+        *dir(str),
+        "len",
+        "any",
+        "all",
+        "isinstance",
+        "hasattr",
+        "getattr",
+        "bool",
+        "str",
+        "get",
+        "type",
+        "int",
+        "list",
+        "set",
+    )
+)
+_CLOCKS = frozenset(["time", "monotonic", "perf_counter", "now", "utcnow"])
+_SPEND = {"usage", "cost", "tokens", "budget", "spent", "usd", "limit", "max"}
+
+
+class Basis(Enum):
+    FIXED = auto()  # The same each round, or only about the exception.
+    REPLY = auto()
+    OUTSIDE = auto()  # It may change by itself, so it may end the loop.
+
+
+class Conditions:
+    def __init__(self, loop: Node, flows: Flows, resolver: Resolver) -> None:
+        self._loop = loop
+        self._flows = flows
+        self._resolver = resolver
+
+    @cached_property
+    def ticks(self) -> dict[Node, Path]:
+        """The statements that count, each with its counter."""
+        found = {}
+        for node in self._flows.nodes:
+            if isinstance(node, nodes.AugAssign):
+                found[node] = access(node.target)[0]
+            elif isinstance(node, nodes.Assign) and isinstance(node.value, nodes.BinOp):
+                if (path := access(node.targets[0])[0]) in variables(node.value):
+                    found[node] = path
+        return found
+
+    @cached_property
+    def counters(self) -> set[Path]:
+        numeric = (path for node, path in self.ticks.items() if not self._is_text_or_list(node.value))
+        return {*numeric, *(variables(self._loop.target) if isinstance(self._loop, nodes.For) else ())}
+
+    def _is_text_or_list(self, value: Node) -> bool:
+        return any(
+            isinstance(node, nodes.JoinedStr | nodes.List)
+            or (
+                isinstance(node, nodes.Const)
+                and isinstance(node.value, str)
+                and not isinstance(node.parent, nodes.Subscript | nodes.Call)
+            )
+            for node in walk(value)
+        )
+
+    @cached_property
+    def flags(self) -> set[Path]:
+        """Variables that the loop only ever sets to constants."""
+        computed = {
+            path for targets, value in self._flows.moves if not isinstance(value, nodes.Const) for path in targets
+        }
+        return self._flows.changed - computed - set(self.ticks.values())
+
+    def counters_in(self, test: Node) -> set[Path]:
+        """A counter that `test` reads itself. One that it reads through another variable makes it OUTSIDE."""
+        read = variables(test) & self.counters
+        compares = any(
+            isinstance(node, nodes.Compare) and node.ops[0][0] not in ("in", "not in") for node in walk(test)
+        )
+        return {path for path in read if compares or path not in self._flows.from_reply}
+
+    def basis(self, test: Node) -> Basis:
+        flows = self._flows
+        if any(self._is_bound(node) for node in walk(test) if isinstance(node, nodes.Compare)):
+            return Basis.OUTSIDE
+        if isinstance(test, nodes.BoolOp):
+            return max(map(self.basis, test.values), key=lambda basis: basis.value)
+        if flows.follows_reply(test):
+            return Basis.REPLY
+        read = variables(test)
+        if overlaps(read, flows.from_error) or read & self.counters:
+            return Basis.FIXED
+        if any(self._may_change(node) for node in walk(test) if isinstance(node, nodes.Call)):
+            return Basis.OUTSIDE
+        for path in read - self.flags:
+            sources = [value for targets, value in flows.moves if overlaps([path], targets)]
+            if any(not self._only_looks(value) for value in sources) or (
+                not sources and len(path) > 1 and path[0] in ("self", "state", "ctx")
+            ):
+                return Basis.OUTSIDE
+        return Basis.FIXED
+
+    def _is_bound(self, comparison: Node) -> bool:
+        """A deadline, a budget, or the length of something that grows."""
+        if comparison.ops[0][0] not in ORDERINGS or variables(comparison) & self.counters:
+            return False
+        calls = [node for node in walk(comparison) if isinstance(node, nodes.Call)]
+        if any(last_name(call.func) in _CLOCKS for call in calls) or words(comparison.as_string()) & _SPEND:
+            return True
+        grown = {
+            path
+            for targets, value in self._flows.moves
+            if isinstance(value, nodes.Call) and last_name(value.func) in ("append", "extend", "add")
+            for path in targets
+        }
+        is_emptiness = any(isinstance(node, nodes.Const) and node.value in (0, 1) for node in comparison.get_children())
+        if (
+            not is_emptiness
+            and any(last_name(call.func) == "len" for call in calls)
+            and overlaps(variables(comparison), grown | set(self.ticks.values()))
+        ):
+            return True
+        return (
+            not self._flows.follows_reply(comparison)
+            and not overlaps(variables(comparison), self._flows.from_error)
+            and bool(calls or any(len(path) > 1 for path in variables(comparison)))
+        )
+
+    def _may_change(self, call: Node) -> bool:
+        return last_name(call.func) not in _PURE
+
+    def _only_looks(self, value: Node) -> bool:
+        """A call of a project function that counts nothing and consumes nothing gives the same answer again."""
+        if not isinstance(value, nodes.Call) or value.args or contains(value, self._flows.call):
+            return False
+        functions = self._resolver.functions(value.func)
+        return bool(functions) and all(map(_changes_no_state, functions))
+
+
+def _changes_no_state(function: Node) -> bool:
+    scope = scope_of(function)
+    reads_state = scope.receiver is not None and not scope.yields
+    consumes = any(
+        last_name(call.func) in ("pop", "popleft", "next", "get", "get_nowait", "fetchone", "execute", "time")
+        for call in scope.calls
+    )
+    return (
+        reads_state
+        and not consumes
+        and not any(
+            isinstance(node, nodes.AssignAttr | nodes.Await)
+            and (isinstance(node, nodes.Await) or access(node)[0][:1] == (scope.receiver,))
+            for node in walk(*function.body)
+        )
+    )

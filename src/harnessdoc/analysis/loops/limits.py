@@ -1,0 +1,148 @@
+"""Things outside a loop's own tests that end or pace it: waits, helpers that raise, retry libraries."""
+
+from collections.abc import Sequence
+
+from astroid import nodes
+
+from harnessdoc.analysis.callers import Resolver
+from harnessdoc.analysis.source import scope_of
+from harnessdoc.analysis.syntax import TRIES, Node, ancestry, contains, ends_process, last_name, walk, words
+from harnessdoc.analysis.values import ABSENT, NONE, Opaque, Value, constant, leaves
+
+ORDERINGS = ("<", "<=", ">", ">=")
+_WAITS = frozenset(
+    [
+        "input",
+        "getpass",
+        "readline",
+        "recv",
+        "receive",
+        "accept",
+        "listen",
+        "consume",
+        "poll",
+        "dequeue",
+        "blpop",
+        "brpop",
+        "brpoplpush",
+        "xread",
+        "xreadgroup",
+        "confirm",
+        "ainput",
+        "select",
+    ]
+)
+_PROMPTS = frozenset(["ask", "prompt", "prompt_async", "ask_async", "wait", "get_message", "read"])
+_QUEUES = {"queue", "q", "inbox", "channel", "jobs", "mailbox"}
+_BUDGETS = {"budget", "deadline", "quota", "charge", "spend", "tick", "enforce"}
+# Where each library's retry takes its limit.
+_RETRY_LIMITS = {
+    "tenacity.retry": ("stop",),
+    "tenacity.Retrying": ("stop",),
+    "tenacity.AsyncRetrying": ("stop",),
+    "backoff.on_exception": ("max_tries", "max_time"),
+    "backoff.on_predicate": ("max_tries", "max_time"),
+    "retrying.retry": ("stop_max_attempt_number", "stop_max_delay", "stop_func", "stop"),
+    "retry.retry": ("tries",),
+}
+
+
+def is_paced_or_limited(body: Sequence[Node], call: Node, resolver: Resolver, depth: int = 2) -> bool:
+    """Whether a round waits for something outside, or calls a helper that raises at a limit."""
+    for node in walk(*body):
+        if isinstance(node, nodes.Yield) and not isinstance(node.parent, nodes.Expr):
+            return True
+        if not isinstance(node, nodes.Call) or node is call:
+            continue
+        name = last_name(node.func)
+        is_statement = isinstance(
+            node.parent.parent if isinstance(node.parent, nodes.Await) else node.parent, nodes.Expr
+        )
+        if (
+            name in _WAITS
+            or name.startswith(("recv_", "receive_", "wait_for_"))
+            or (name.endswith("_input") and not node.args)
+            or (is_statement and words(name) & _BUDGETS)
+        ):
+            return True
+        if name == "get" and isinstance(node.func, nodes.Attribute):
+            if not node.args or words(last_name(node.func.expr)) & _QUEUES:
+                return True
+            continue
+        own = resolver.functions(node.func) if depth and _may_be_own(node.func) else []
+        if not own and name in _PROMPTS and not _is_model_like(node):
+            return True
+        for function in own:
+            if (is_statement and enforces_limit(function)) or is_paced_or_limited(
+                scope_of(function).node.body, call, resolver, depth - 1
+            ):
+                return True
+    return False
+
+
+def _is_model_like(call: Node) -> bool:
+    """`ask` and `prompt` name wrappers as often as they name waits, and `read` is a wait only on a stream."""
+    receiver = words(last_name(getattr(call.func, "expr", None)))
+    if last_name(call.func) == "read":
+        return not receiver & {"stdin", "reader", "sock", "socket", "stream", "serial"}
+    return bool(receiver & {"llm", "model", "agent", "client"})
+
+
+def _may_be_own(callee: Node) -> bool:
+    return isinstance(callee, nodes.Name) or (
+        isinstance(callee, nodes.Attribute) and callee.attrname not in _PLAIN_METHODS
+    )
+
+
+_PLAIN_METHODS = frozenset((*dir(str), *dir(list), *dir(dict), "info", "debug", "warning", "error", "sleep"))
+
+
+def enforces_limit(function: Node) -> bool:
+    """It raises when a stored count or amount passes a bound."""
+    for node in walk(*scope_of(function).node.body):
+        if isinstance(node, nodes.If) and any(
+            isinstance(last, nodes.Raise) or ends_process(last) for last in node.body[-1:]
+        ):
+            compared = (
+                inner for inner in walk(node.test) if isinstance(inner, nodes.Compare) and inner.ops[0][0] in ORDERINGS
+            )
+            in_handler = any(isinstance(parent, nodes.ExceptHandler) for _, parent in ancestry(node))
+            if not in_handler and any("status" not in words(inner.as_string()) for inner in compared):
+                return True
+    return False
+
+
+def retries_without_stop(decorator: Value, call: Node) -> str | None:
+    """The library's name, if `decorator` is its retry with no limit and a failure of `call` can reach it."""
+    value = next(leaves(decorator))
+    if type(value) is not Opaque or (limits := _RETRY_LIMITS.get(value.path.removesuffix("()"))) is None:
+        return None
+    if value.arguments is not None:
+        if value.arguments.keywords.rest is not None or any(
+            _limits(value.arguments.get(None, name)) for name in limits
+        ):
+            return None
+    if value.name != "on_predicate" and _is_swallowed(call):
+        return None
+    return value.path.partition(".")[0]
+
+
+def _limits(given: Value) -> bool:
+    return any(
+        option is not ABSENT
+        and option is not NONE
+        and constant(option) != -1
+        and getattr(option, "name", "") != "stop_never"
+        for option in leaves(given)
+    )
+
+
+def _is_swallowed(call: Node) -> bool:
+    for _, parent in ancestry(call):
+        if isinstance(parent, TRIES) and any(contains(statement, call) for statement in parent.body):
+            catches_all = any(
+                handler.type is None or last_name(handler.type) == "Exception" for handler in parent.handlers
+            )
+            if catches_all and not any(isinstance(node, nodes.Raise) for node in walk(*parent.handlers)):
+                return True
+    return False

@@ -1,0 +1,86 @@
+"""A function that calls itself after the model has failed or answered."""
+
+from collections.abc import Iterator
+
+from astroid import nodes
+
+from harnessdoc.analysis.loops.limits import ORDERINGS
+from harnessdoc.analysis.loops.taint import Flows, overlaps
+from harnessdoc.analysis.source import place_of, scope_of
+from harnessdoc.analysis.syntax import (
+    Node,
+    Path,
+    ancestry,
+    branches_taken,
+    contains,
+    early_exits,
+    is_called,
+    last_name,
+    variables,
+    walk,
+)
+from harnessdoc.callsite import Loop
+
+
+def recursion_around(call: Node, function: Node) -> Iterator[tuple[Node, Loop]]:
+    scope = scope_of(function)
+    for name in scope.references.get(function.name, ()):
+        is_self = (
+            last_name(getattr(name, "expr", None)) == scope.receiver if scope.receiver else isinstance(name, nodes.Name)
+        )
+        again = name.parent
+        if not is_self or not is_called(name) or again is call or again.lineno < call.lineno:
+            continue
+        flows = Flows(function.body, call)
+        tests = [test for test, _ in (*branches_taken(again), *early_exits(again))]
+        if any(_may_limit(test, again, flows) for test in tests) or any(
+            last_name(inner.func) == "input" for inner in scope.calls
+        ):
+            continue
+        handlers = (parent for _, parent in ancestry(again) if isinstance(parent, nodes.ExceptHandler))
+        if handler := next(handlers, None):
+            is_retry = any(
+                contains(statement, call) or flows.follows_reply(statement) for statement in handler.parent.body
+            )
+            if is_retry and not _changes_request(again, flows):
+                yield again, Loop(place_of(again), "recursion", retries_forever=True)
+        elif any(map(flows.follows_reply, tests)) and not any(isinstance(node, nodes.Slice) for node in walk(again)):
+            if not any(
+                isinstance(parent, nodes.For | nodes.Comprehension) and not flows.follows_reply(parent.iter)
+                for _, parent in ancestry(again)
+            ):
+                yield again, Loop(place_of(again), "recursion", only_model_ends_it=True)
+
+
+def _altered(again: Node, flows: Flows) -> set[Path]:
+    """The parameters that are not passed on as they came, and whatever else the body changes."""
+    scope = scope_of(again.frame())
+    names = scope.parameters[1 if scope.receiver else 0 :]
+    given = {**dict(zip(names, again.args, strict=False)), **{keyword.arg: keyword.value for keyword in again.keywords}}
+    return {(name,) for name, value in given.items() if name and getattr(value, "name", None) != name} | (
+        flows.changed - flows.from_reply - flows.from_error
+    )
+
+
+def _may_limit(test: Node, again: Node, flows: Flows) -> bool:
+    if isinstance(test, nodes.BoolOp):
+        return any(_may_limit(value, again, flows) for value in test.values)
+    is_ordering = isinstance(test, nodes.Compare) and test.ops[0][0] in ORDERINGS
+    if overlaps(variables(test), flows.from_error):
+        return False
+    if flows.follows_reply(test):
+        return is_ordering and not (isinstance(test.ops[0][1], nodes.Const) and test.ops[0][1].value == 0)
+    return (
+        is_ordering
+        or overlaps(variables(test), _altered(again, flows))
+        or any(isinstance(node, nodes.Call) for node in walk(test))
+    )
+
+
+def _changes_request(again: Node, flows: Flows) -> bool:
+    """A shorter input or another model is a fallback, which need not fail again."""
+    return overlaps(
+        flows.inputs,
+        _altered(again, flows)
+        - {path for targets, value in flows.moves if not contains(again.statement().parent, value) for path in targets},
+    )

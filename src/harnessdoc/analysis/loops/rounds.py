@@ -1,0 +1,284 @@
+"""Follows each way through one round of a `while` loop, to see which of them go round again unchecked."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import TypeAlias
+
+from astroid import nodes
+
+from harnessdoc.analysis.callers import Resolver
+from harnessdoc.analysis.loops.conditions import Basis, Conditions
+from harnessdoc.analysis.loops.limits import is_paced_or_limited
+from harnessdoc.analysis.loops.taint import Flows, overlaps
+from harnessdoc.analysis.source import place_of
+from harnessdoc.analysis.syntax import (
+    JUMPS,
+    LOOPS,
+    TRIES,
+    Node,
+    Path,
+    access,
+    ancestry,
+    contains,
+    ends_process,
+    last_name,
+    variables,
+    walk,
+)
+from harnessdoc.callsite import Loop
+
+# What has happened on one way through the round: a word, or (verb, variable).
+Way: TypeAlias = frozenset[object]
+Ends: TypeAlias = dict[str, set[Way]]  # By how the block is left: "next", "continue", "break" or "error".
+MAX_WAYS = 400
+_NOT_FAILURES = {
+    "KeyboardInterrupt",
+    "StopIteration",
+    "StopAsyncIteration",
+    "EOFError",
+    "CancelledError",
+    "GeneratorExit",
+}
+
+
+class _TooManyWays(Exception):
+    pass
+
+
+def judge_rounds(loop: Node, call: Node, resolver: Resolver) -> Loop:
+    plain = Loop(place_of(loop), "loop")
+    try:
+        return _Rounds(loop, call, resolver).judge(plain)
+    except _TooManyWays:
+        return plain
+
+
+class _Rounds:
+    def __init__(self, loop: Node, call: Node, resolver: Resolver) -> None:
+        self._loop, self._call, self._resolver = loop, call, resolver
+        self._test = loop.test if isinstance(loop, nodes.While) else nodes.Const(True)
+        self._flows = Flows([self._test, *loop.body], call)
+        self._conditions = Conditions(loop, self._flows, resolver)
+        self._watched = variables(self._test)
+
+    def judge(self, plain: Loop) -> Loop:
+        if self._conditions.basis(self._test) is Basis.OUTSIDE:
+            return plain
+        start: set[object] = {("check", path) for path in self._conditions.counters_in(self._test)}
+        if isinstance(self._loop, nodes.For):
+            start |= {("tick", path) for path in variables(self._loop.target)}
+        if contains(self._test, self._call):
+            start.add("sent")
+        ends = self._run(self._loop.body, {frozenset(start)})
+        again = [
+            way
+            for way in ends["next"] | ends["continue"]
+            if "sent" in way and self._holds(self._test, way) is not False
+        ]
+        succeeded = [way for way in again if not way & {"failed", "unparsed"}]
+        failed = [
+            way for way in again if not _is_bounded(way) and ("failed" in way or ("unparsed" in way and not succeeded))
+        ]
+        retries = bool(failed) and not (succeeded and (self._takes_fresh_input() or not self._deciders(Basis.REPLY)))
+        uncapped = bool(succeeded) and bool(self._deciders(Basis.REPLY)) and not self._has_cap()
+        if not (retries or uncapped) or is_paced_or_limited([self._test, *self._loop.body], self._call, self._resolver):
+            return plain
+        return plain._replace(
+            retries_forever=retries, only_model_ends_it=uncapped, hint=self._hint(failed if retries else succeeded)
+        )
+
+    def _run(self, block: Sequence[Node], ways: set[Way]) -> Ends:
+        ends: Ends = defaultdict(set)
+        for statement in block:
+            if len(ways) > MAX_WAYS:
+                raise _TooManyWays
+            step = self._step(statement, ways) if ways else {}
+            ways = step.pop("next", set())
+            _merge(ends, step)
+        ends["next"] = ways
+        return ends
+
+    def _step(self, statement: Node, ways: set[Way]) -> Ends:
+        ends: Ends = defaultdict(set)
+        if statement is self._call.statement():
+            ends["error"] = _tagged(ways, "sent", "failed")
+            ways = _tagged(ways, "sent")
+        if isinstance(statement, nodes.If):
+            ways = _tagged(ways, *self._checks(statement))
+            _merge(
+                ends, self._run(statement.body, {way for way in ways if self._holds(statement.test, way) is not False})
+            )
+            _merge(
+                ends, self._run(statement.orelse, {way for way in ways if self._holds(statement.test, way) is not True})
+            )
+        elif isinstance(statement, nodes.Match):
+            for case in statement.cases:
+                _merge(ends, self._run(case.body, ways))
+            ends["next"] |= ways
+        elif isinstance(statement, TRIES):
+            _merge(ends, self._try(statement, ways))
+        elif isinstance(statement, LOOPS):
+            inner = self._run(statement.body, ways)
+            ends["error"] |= inner["error"]
+            # Failures that the inner loop goes round on are its own affair.
+            finished = {way - {"failed", "unparsed"} for way in inner["next"] | inner["continue"]}
+            _merge(ends, self._run(statement.orelse, finished | (set() if contains(statement, self._call) else ways)))
+            ends["next"] |= inner["break"]
+        elif isinstance(statement, nodes.With):
+            _merge(ends, self._run(statement.body, ways))
+            if any(last_name(getattr(manager, "func", None)) == "suppress" for manager, _ in statement.items):
+                ends["next"] |= ends.pop("error", set())
+        elif isinstance(statement, nodes.Break | nodes.Continue):
+            ends[type(statement).__name__.lower()] |= ways
+        elif isinstance(statement, nodes.Raise):
+            ends["error"] |= _tagged(ways, "unparsed")
+        elif not isinstance(statement, nodes.Return) and not ends_process(statement):
+            ends["next"] |= self._assign(statement, ways)
+        return ends
+
+    def _try(self, statement: Node, ways: set[Way]) -> Ends:
+        ends = self._run(statement.body, ways)
+        handlers = [handler for handler in statement.handlers if last_name(handler.type) not in _NOT_FAILURES]
+        caught = ends.pop("error", set()) if handlers else set()
+        if not any(contains(inner, self._call) for inner in statement.body):
+            caught |= {way | {"unparsed"} if "sent" in way else way for way in ways}
+        _merge(ends, self._run(statement.orelse, ends.pop("next")))
+        for handler in handlers:
+            _merge(ends, self._run(handler.body, caught))
+        if not statement.finalbody:
+            return ends
+        after: Ends = defaultdict(set)
+        for how, leaving in ends.items():
+            final = self._run(statement.finalbody, leaving)
+            after[how] |= final.pop("next")
+            _merge(after, final)
+        return after
+
+    def _assign(self, statement: Node, ways: set[Way]) -> set[Way]:
+        if statement in self._conditions.ticks:
+            return _tagged(ways, ("tick", self._conditions.ticks[statement]))
+        if not isinstance(statement, nodes.Assign | nodes.AnnAssign) or statement.value is None:
+            return ways
+        path, value = access(getattr(statement, "target", None) or statement.targets[0])[0], statement.value
+        if path in self._conditions.counters:
+            return _tagged(ways, ("reset", path)) if isinstance(value, nodes.Const) else ways
+        if path not in self._watched:
+            return ways
+        ways = {way - {("true", path), ("false", path)} for way in ways}
+        if isinstance(value, nodes.Const):
+            return _tagged(ways, ("true" if value.value else "false", path))
+        is_tried = any(isinstance(parent, TRIES) and contains(self._loop, parent) for _, parent in ancestry(statement))
+        return (
+            _tagged(ways, ("true", path))
+            if is_tried and self._flows.follows_reply(value) and not isinstance(value, nodes.Compare)
+            else ways
+        )
+
+    def _holds(self, test: Node, way: Way) -> bool | None:
+        """What the flags that were set on this way say of `test`."""
+        if isinstance(test, nodes.UnaryOp) and test.op == "not":
+            inner = self._holds(test.operand, way)
+            return None if inner is None else not inner
+        if isinstance(test, nodes.BoolOp):
+            decisive = test.op == "or"
+            return decisive if decisive in [self._holds(value, way) for value in test.values] else None
+        if isinstance(test, nodes.Compare) and isinstance(test.ops[0][1], nodes.Const) and not test.ops[0][1].value:
+            return test.ops[0][0] in ("is not", "!=") if self._holds(test.left, way) else None
+        path, steps = access(test)
+        return None if steps else True if ("true", path) in way else False if ("false", path) in way else None
+
+    def _leaves(self, statement: Node) -> bool:
+        """Whether control can leave the loop from inside `statement`, or from skipping past its `continue`."""
+        return any(
+            isinstance(node, JUMPS)
+            or ends_process(node)
+            or (isinstance(node, nodes.AssignName | nodes.AssignAttr) and access(node)[0] in self._watched)
+            for node in walk(statement)
+        )
+
+    def _checks(self, statement: Node) -> list[object]:
+        if not self._leaves(statement):
+            return []
+        basis = self._conditions.basis(statement.test)
+        checks: list[object] = [("check", path) for path in self._conditions.counters_in(statement.test)]
+        if basis is Basis.OUTSIDE and self._ends_loop(statement):
+            checks.append("limited")
+        if basis is Basis.FIXED and not overlaps(
+            variables(statement.test), self._flows.from_error
+        ):  # `if limit:` around the real test.
+            checks += [
+                check for inner in statement.body if isinstance(inner, nodes.If) for check in self._checks(inner)
+            ]
+        return checks
+
+    def _ends_loop(self, statement: Node) -> bool:
+        own = [inner for inner in (*statement.body, *statement.orelse) if not isinstance(inner, nodes.If)]
+        return any(self._leaves(inner) and not isinstance(inner, nodes.Continue) for inner in own) or (
+            not statement.orelse and self._leaves(statement)
+        )
+
+    def _deciding(self) -> Iterable[Node]:
+        """The branches outside exception handlers that steer the loop."""
+        for node in self._flows.nodes:
+            if isinstance(node, nodes.If | nodes.Match) and self._leaves(node):
+                if not any(
+                    isinstance(parent, nodes.ExceptHandler) and contains(self._loop, parent)
+                    for _, parent in ancestry(node)
+                ):
+                    yield node
+
+    def _deciders(self, basis: Basis) -> list[Node]:
+        tests = [self._test, *(getattr(node, "test", None) or node.subject for node in self._deciding())]
+        return [test for test in tests if self._conditions.basis(test) is basis]
+
+    def _has_cap(self) -> bool:
+        checked = self._conditions.counters_in(self._test)
+        for node in self._deciding():
+            checks = self._checks(node) if isinstance(node, nodes.If) else []
+            if "limited" in checks:
+                return True
+            checked |= {check[1] for check in checks if isinstance(check, tuple)}
+        return bool(checked - self._reset_each_round())
+
+    def _reset_each_round(self) -> set[Path]:
+        plain = (statement for statement in self._loop.body if isinstance(statement, nodes.Assign))
+        return {access(statement.targets[0])[0] for statement in plain if isinstance(statement.value, nodes.Const)}
+
+    def _takes_fresh_input(self) -> bool:
+        flows = self._flows
+        fetched = (
+            targets
+            for targets, value in flows.moves
+            if isinstance(value, nodes.Call | nodes.Await) and not flows.follows_reply(value)
+        )
+        return any(overlaps(flows.inputs, targets) for targets in fetched)
+
+    def _hint(self, ways: Sequence[Way]) -> str | None:
+        tests = [
+            self._test,
+            *(node.test for node in self._flows.nodes if isinstance(node, nodes.If) and self._leaves(node)),
+        ]
+        compared = {path for test in tests for path in self._conditions.counters_in(test)}
+        steps = (path for node, path in self._conditions.ticks.items() if getattr(node.value, "value", None) == 1)
+        for path in sorted(compared) or sorted(steps):
+            name = f"`{'.'.join(path)}`"
+            if path not in compared:
+                return f"{name} is counted but never compared"
+            if all(("reset", path) in way for way in ways):
+                return f"{name} is reset each round"
+            return f"{name} is counted and compared on only some paths"
+        return None
+
+
+def _tagged(ways: set[Way], *facts: object) -> set[Way]:
+    return {way.union(facts) for way in ways}
+
+
+def _merge(ends: Ends, more: Ends) -> None:
+    for how, ways in more.items():
+        ends[how] |= ways
+
+
+def _is_bounded(way: Way) -> bool:
+    checked = (fact[1] for fact in way if isinstance(fact, tuple) and fact[0] == "check")
+    return "limited" in way or any(("tick", path) in way and ("reset", path) not in way for path in checked)

@@ -1,0 +1,240 @@
+"""Classes, their instances, and what attributes hold."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from functools import cache
+from typing import TYPE_CHECKING
+
+from astroid import nodes
+
+from harnessdoc.analysis.choices import any_of, choose, each, or_else
+from harnessdoc.analysis.containers import lookup, repeated
+from harnessdoc.analysis.flow import variable
+from harnessdoc.analysis.frames import Arguments, Frame
+from harnessdoc.analysis.scope import Action
+from harnessdoc.analysis.source import scope_of, source_of
+from harnessdoc.analysis.syntax import Node, Path
+from harnessdoc.analysis.values import (
+    ABSENT,
+    LOST,
+    NONE,
+    Class,
+    Function,
+    Instance,
+    Map,
+    Member,
+    Opaque,
+    Root,
+    Seq,
+    Value,
+    force,
+    leaves,
+    text,
+)
+
+if TYPE_CHECKING:
+    from harnessdoc.analysis.evaluator import Evaluator
+
+_INITIALISERS = ("__init__", "__post_init__", "model_post_init")
+_PLAIN_BASES = frozenset(
+    ["object", "ABC", "Generic", "Protocol", "BaseModel", "BaseSettings", "NamedTuple", "TypedDict", "Struct"]
+)
+_OWN_CALLS = re.compile(r"(?:\bself|super\(\))\.(\w+)\(")
+
+
+class Objects:
+    def __init__(self, evaluator: Evaluator) -> None:
+        self._evaluator = evaluator
+        self._members: dict[tuple[Node, str], Value] = {}
+        self._writes: dict[tuple[Node, Node, Path], bool] = {}
+
+    def order(self, cls: Class) -> list[Class | Opaque]:
+        """The class and its bases, most specific first. A base from outside the project stays in it, as an Opaque."""
+        if cls.order is None:
+            cls.order = [cls]
+            line: list[Class | Opaque] = [cls]
+            for node in cls.node.bases:
+                base = next(leaves(cls.closure.eval(node.value if isinstance(node, nodes.Subscript) else node)))
+                line += self.order(base) if type(base) is Class else [base if type(base) is Opaque else LOST]
+            cls.order = list(dict.fromkeys(reversed(line)))[::-1] if cls not in line[1:] else [cls]
+        return cls.order
+
+    def own_classes(self, cls: Class) -> list[Class]:
+        return [base for base in self.order(cls) if type(base) is Class]
+
+    def outside_bases(self, cls: Class) -> list[Opaque]:
+        return [base for base in self.order(cls) if type(base) is Opaque]
+
+    def class_member(self, cls: Class, name: str, after: Node = None) -> Value:
+        bases = self.own_classes(cls)
+        skipped = next((index + 1 for index, base in enumerate(bases) if base.node is after), 0)
+        for base in bases[skipped:]:
+            if name in base.node.locals:
+                value = variable(self.body_frame(base), (name,)).at_exit()
+                if value is not ABSENT:
+                    return value
+        return ABSENT
+
+    def body_frame(self, cls: Class) -> Frame:
+        if (cls.node, "body") not in cls.closure.memo:
+            cls.closure.memo[cls.node, "body"] = Frame(self._evaluator, scope_of(cls.node), cls.closure, once=True)
+        frame: Frame = cls.closure.memo[cls.node, "body"]
+        return frame
+
+    def class_attribute(self, cls: Class, name: str) -> Value:
+        if name == "__doc__" and cls.node.doc_node:
+            return text(cls.node.doc_node.value, cls.node.doc_node)
+        value = self.class_member(cls, name)
+        if type(value) is Function:
+            return Function(value.node, value.closure, cls) if "classmethod" in _decorators(value) else value
+        kinds = {base.name for base in self.outside_bases(cls)}
+        if value is not ABSENT and kinds & {"Enum", "StrEnum", "IntEnum"}:
+            return self._members.setdefault((cls.node, name), Member(name, value, bool(kinds & {"str", "StrEnum"})))
+        return Opaque(f"?{name}", sources=(cls,)) if value is ABSENT else value
+
+    def instance_attribute(self, instance: Instance, name: str) -> Value:
+        if name == "__class__":
+            return instance.cls
+        member = self.class_member(instance.cls, name, instance.after)
+        receiver = Instance(instance.cls, instance.state, instance.exact) if instance.after else instance
+        if type(member) is Function:
+            decorators = _decorators(member)
+            if "setter" in decorators:
+                member = Function(member.node.parent.locals[name][0], member.closure)
+            if "staticmethod" in decorators:
+                return member
+            method = Function(member.node, member.closure, instance.cls if "classmethod" in decorators else receiver)
+            if decorators & {"property", "cached_property", "setter"}:
+                return self._evaluator.call(method, Arguments(member.node, member.closure, [], Map({})))
+            return method
+        value = member if instance.after else instance.state(name)
+        if ABSENT not in (options := list(leaves(value))):
+            return value
+        if set_somewhere := [option for option in options if option is not ABSENT]:
+            return or_else(value, set_somewhere[0])
+        return self._inherited(instance.cls, name)
+
+    def _inherited(self, cls: Class, name: str) -> Value:
+        for base in self.outside_bases(cls):
+            if base.name not in _PLAIN_BASES and base is not LOST:
+                return base.child("()").child(f".{name}")
+        return self._members.setdefault((cls.node, name), Opaque(f"?self.{name}"))
+
+    def stored(self, value: Value, name: str) -> Value:
+        """A data attribute as it is stored: ABSENT if it is not."""
+        return each(
+            value, lambda one: one.state(name) if type(one) is Instance else self._evaluator.attribute(one, name)
+        )
+
+    def construct(self, cls: Class, arguments: Arguments, exact: bool = True, once: bool = False) -> Value:
+        kinds = {base.name for base in self.outside_bases(cls)}
+        if "TypedDict" in kinds:
+            return arguments.keywords
+        if kinds & {"Enum", "StrEnum", "IntEnum"}:
+            return Opaque(sources=tuple(arguments.positional))
+        has_init = self.class_member(cls, "__init__") is not ABSENT
+        instance = Instance(cls, cache(lambda name: self._field(cls, name, None if has_init else arguments)), exact)
+        for name in _INITIALISERS[:1] if has_init else _INITIALISERS[1:]:
+            if type(initialiser := self.class_member(cls, name)) is Function:
+                given = arguments if has_init else arguments.replace([], Map({}))
+                instance = self._after(Function(initialiser.node, initialiser.closure, instance), given, instance, once)
+        return instance
+
+    def _after(self, method: Function, arguments: Arguments, instance: Instance, once: bool) -> Instance:
+        run = cache(lambda: self._evaluator.calls.enter(method, arguments, once=once))
+
+        def state(name: str) -> Value:
+            receiver = run().scope.receiver
+            return variable(run(), (receiver, name)).at_exit() if receiver else LOST
+
+        return Instance(instance.cls, state, instance.exact)
+
+    def _field(self, cls: Class, name: str, arguments: Arguments | None) -> Value:
+        """An attribute before any initialiser has run: a dataclass or pydantic field, or the class's own."""
+        default = self.class_member(cls, name)
+        fields = self.fields(cls)
+        if arguments is None or (name not in fields and name not in arguments.keywords.entries):
+            return default
+        given = arguments.get(fields.index(name) if name in fields else None, name, default=default)
+        if given is default and arguments.keywords.rest is not None:
+            return lookup(arguments.keywords, text(name, ""), LOST if default is ABSENT else default)
+        return given
+
+    def fields(self, cls: Class) -> list[str]:
+        statements = (statement for base in reversed(self.own_classes(cls)) for statement in base.node.body)
+        annotated = (statement.target for statement in statements if isinstance(statement, nodes.AnnAssign))
+        return list(dict.fromkeys(target.name for target in annotated if isinstance(target, nodes.AssignName)))
+
+    def aged(self, value: Value) -> Value:
+        """An object whose methods may have run since it was made, any number of times."""
+        return each(
+            value, lambda one: Instance(one.cls, cache(self._aging(one)), one.exact) if type(one) is Instance else one
+        )
+
+    def _aging(self, instance: Instance) -> Callable[[str], Value]:
+        def state(name: str) -> Value:
+            start = instance.state(name)
+            replacements = []
+            for method in self._writers(instance.cls, name):
+                frame = self._evaluator.entries.handed(Function(method.node, method.closure, instance), Root.UNKNOWN)
+                after = variable(frame, (str(frame.scope.receiver), name)).at_exit()
+                grown = repeated(start, after, method.node) if type(start) is Seq else None
+                if type(grown) is Seq:
+                    replacements.append(grown)
+                else:
+                    replacements += [option for option in leaves(after) if option not in leaves(start)]
+            if grown_lists := [
+                option for option in replacements if type(option) is Seq and type(start) is Seq and not option.exact
+            ]:
+                return grown_lists[0] if len(grown_lists) == 1 else choose(object(), grown_lists)
+            # An attribute that starts empty is set before it is used.
+            unset = replacements and (start is NONE or start is ABSENT)
+            return self.aged(any_of(replacements if unset else [start, *replacements]))
+
+        return state
+
+    def _writers(self, cls: Class, name: str) -> list[Function]:
+        """The methods, other than those that only initialisers call, that set the attribute or change it in place."""
+        found: dict[str, Function] = {}
+        for base in self.own_classes(cls):
+            for scope in source_of(base.node).scopes_with(f".{name}", base.node):
+                if scope.node.parent is base.node and scope.receiver and scope.node.name not in _INITIALISERS:
+                    events = (event for events in scope.plan((scope.receiver, name)).values() for event in events)
+                    if any(len(event.path) == 2 and event.action is not Action.PASS for event in events):
+                        found.setdefault(scope.node.name, Function(scope.node, self.body_frame(base)))
+        setup = self.class_member(cls, "__init__")
+        in_setup = (
+            set(_OWN_CALLS.findall(source_of(setup.node).text_of(setup.node))) if type(setup) is Function else set()
+        )
+        return [method for name, method in found.items() if name not in in_setup]
+
+    def may_write(self, method: Function, inner: Path) -> bool:
+        """A quick look at whether a method, or one that it calls on itself, can change `self.<inner>`."""
+        receiver = force(method.receiver) if method.receiver else None
+        if type(receiver) is not Instance:
+            return False
+        key = (receiver.cls.node, method.node, inner)
+        if key not in self._writes:
+            self._writes[key] = False
+            code = source_of(method.node).text_of(method.node)
+            called = (self.class_member(receiver.cls, name) for name in set(_OWN_CALLS.findall(code)))
+            self._writes[key] = (
+                "super()" in code
+                or (f".{inner[0]}" in code and _writes_itself(method.node, inner))
+                or any(
+                    self.may_write(Function(f.node, f.closure, receiver), inner) for f in called if type(f) is Function
+                )
+            )
+        return self._writes[key]
+
+
+def _writes_itself(method: Node, inner: Path) -> bool:
+    scope = scope_of(method)
+    events = (event for events in scope.plan((str(scope.receiver), *inner)).values() for event in events)
+    return any(len(event.path) > 1 for event in events)
+
+
+def _decorators(function: Function) -> set[str]:
+    return scope_of(function.node).decorator_names if isinstance(function.node, nodes.FunctionDef) else set()

@@ -1,0 +1,217 @@
+"""Recognises a call as a request, and gathers its options from every call along the way to it."""
+
+import re
+from collections.abc import Callable, Iterator
+from typing import TypeAlias
+
+from harnessdoc.analysis import sdks
+from harnessdoc.analysis.calls import completed
+from harnessdoc.analysis.frames import Arguments
+from harnessdoc.analysis.sdks import Sdk
+from harnessdoc.analysis.values import (
+    ABSENT,
+    NONE,
+    Choice,
+    Map,
+    Opaque,
+    Partial,
+    Seq,
+    Static,
+    Text,
+    Value,
+    literal,
+)
+from harnessdoc.settings import Wrapper
+
+Pick: TypeAlias = Callable[[Value], Value]
+_GAP = "\ufffc"
+_CONSTRUCTORS = re.compile(r"[A-Z]|init_chat_model|create_|from_|bind|with_")
+
+
+class Options:
+    """A request's arguments by name, in one world."""
+
+    def __init__(self, sdk: Sdk, callee: Opaque, pick: Pick) -> None:
+        self.sdk = sdk
+        self.callee = callee
+        self.template: Opaque | None = None  # A LangChain prompt template that the input fills.
+        self.incomplete = False  # Unknown arguments could add anything.
+        self.paths: list[str] = []
+        self.url = ""
+        self._pick = pick
+        self._values: dict[str, Value] = {}
+
+    def get(self, *names: str) -> Value | None:
+        found = self.find(*names)
+        return found and self._pick(self._values[found])
+
+    def find(self, *names: str) -> str | None:
+        return next(
+            (name for name in names if name in self._values and self._pick(self._values[name]) not in (ABSENT, NONE)),
+            None,
+        )
+
+    def raw(self, name: str) -> Value:
+        return self._values[name]
+
+    def set(self, name: str, value: Value) -> None:
+        self._values[name] = value
+
+    def add_setup(self, made: Opaque, depth: int = 0) -> None:
+        self.paths.append(made.path)
+        for link in made.lineage():
+            if link.arguments is not None:
+                is_client = self.sdk.resources and link.name not in sdks.SETUP_POSITIONAL and link.name != "create"
+                self.add_call(link.arguments, sdks.SETUP_POSITIONAL.get(link.name, ""), depth, complete=bool(is_client))
+
+    def add_call(self, arguments: Arguments, positional: str, depth: int = 0, complete: bool = False) -> None:
+        named = dict(zip(positional.split(), arguments.positional, strict=False))
+        self._add_table(
+            Map({**named, **arguments.keywords.entries}, None if complete else arguments.keywords.rest), depth
+        )
+
+    def _add_table(self, table: Map, depth: int) -> None:
+        self.incomplete |= table.rest is not None
+        self._values.update(table.entries)
+        for name in (*sdks.NESTED, "model"):
+            if name in table.entries and depth < 4:
+                self._add_nested(name, self._pick(table.entries[name]), depth + 1)
+
+    def _add_nested(self, name: str, value: Value, depth: int) -> None:
+        if type(value) is Text and value.encodes is not None:
+            value = self._pick(value.encodes)
+        if type(value) is Map and name != "model":
+            self._add_table(value, depth)
+        elif (
+            type(value) is Opaque
+            and not value.path.startswith("?")
+            and any(_CONSTRUCTORS.match(link.name) and link.arguments for link in value.lineage())
+        ):
+            del self._values[name]
+            self.add_setup(value, depth)
+        elif type(value) is Opaque and name not in ("model", "client", "content"):
+            self.incomplete |= name != "config" or self.sdk.provider != "langchain"
+
+
+def recognise(callee: Value, arguments: Arguments, pick: Pick, wrappers: tuple[Wrapper, ...] = ()) -> Options | None:
+    callee = pick(callee)
+    if type(callee) is Partial:
+        return recognise(callee.callee, completed(callee, arguments), pick, wrappers)
+    if type(callee) is not Opaque:
+        return None
+    if wrapper := next((each for each in wrappers if callee.path.replace("()", "") == each.function), None):
+        return declared(wrapper, callee, arguments, pick)
+    if callee.path.startswith("?|"):
+        return _pipe(callee, arguments, pick)
+    for sdk, settled in sdks.candidates(callee.path):
+        if settled or _has_evidence(sdk, arguments):
+            options = Options(sdk, callee, pick)
+            options.add_setup(callee)
+            options.add_call(arguments, sdk.positional)
+            return None if "embed" in (literal(options.get("modelId")) or "") else options
+    return _http(callee, arguments, pick) if callee.name in sdks.HTTP.methods.split() else None
+
+
+def declared(wrapper: Wrapper, callee: Opaque, arguments: Arguments, pick: Pick) -> Options:
+    vendor = {"anthropic": "anthropic", "openai": "openai", "gemini": "google"}.get(wrapper.provider)
+    options = Options(Sdk(wrapper.provider, "", "", "", vendor), callee, pick)
+    options.incomplete = arguments.keywords.rest is not None
+    parts = {
+        "model": wrapper.model,
+        "system": wrapper.system,
+        "input": wrapper.messages,
+        "tools": wrapper.tools,
+        "max_tokens": wrapper.output_cap,
+    }
+    for part, parameter in parts.items():
+        if parameter:
+            options.set(part, arguments.get(int(parameter) if parameter.isdigit() else None, parameter))
+    return options
+
+
+def _has_evidence(sdk: Sdk, arguments: Arguments) -> bool:
+    keywords = arguments.keywords
+    if any(name in keywords.entries for name in sdk.evidence.split()):
+        return True
+    # With only `**kwargs` to go by, the file must at least speak of the SDK.
+    source = arguments.node.root().source
+    return keywords.rest is not None and not keywords.entries and sdk.provider in source.text.lower()
+
+
+def _stages(value: Value, pick: Pick) -> Iterator[Value]:
+    value = pick(value)
+    start = value.lineage()[0] if type(value) is Opaque else None
+    if start is not None and start.path == "?|":
+        for source in start.sources:
+            yield from _stages(source, pick)
+    else:
+        yield value
+
+
+def _pipe(callee: Opaque, arguments: Arguments, pick: Pick) -> Options | None:
+    stages = [stage for stage in _stages(callee, pick) if type(stage) is Opaque]
+    templates = [stage for stage in stages if "PromptTemplate" in stage.path]
+    for stage in stages:
+        method = stage.child(f".{callee.name}")
+        options = recognise(method, arguments, pick) if stage not in templates else None
+        if (
+            options is None
+            and templates
+            and stage is stages[min(stages.index(templates[-1]) + 1, len(stages) - 1)]
+            and stage.path.startswith("?")
+        ):
+            options = recognise(
+                Opaque("?llm").child(f".{callee.name}"), arguments, pick
+            )  # What follows a prompt is a model.
+        if options:
+            first = next(_stages(callee, pick))
+            if first is not stage:
+                options.template = templates[-1] if templates else Opaque()
+                if first is not options.template:  # An earlier stage makes the template's variables.
+                    options.set("input", Opaque(sources=(options.raw("input"),)) if options.find("input") else Opaque())
+            return options
+    return None
+
+
+def outline(value: Value | None, pick: Pick) -> str:
+    """The known characters of a URL, with a mark for each gap."""
+    value = value and pick(value)
+    if type(value) is Opaque and value.name == "urljoin" and value.arguments:
+        return "/".join(outline(part, pick).strip("/") for part in value.arguments.positional)
+    if type(value) is Seq:
+        return "".join(outline(item, pick) for item in value.items)
+    if type(value) is not Text:
+        return _GAP
+    return "".join(
+        part.text if type(part) is Static else outline(part, pick) if type(part) is Choice else _GAP
+        for part in value.parts
+    )
+
+
+def _http(callee: Opaque, arguments: Arguments, pick: Pick) -> Options | None:
+    package = callee.path.partition(".")[0]
+    if not package.startswith("?") and package not in sdks.HTTP.packages.split():
+        return None
+    verb_first = callee.name in ("request", "stream")
+    if verb_first and (literal(pick(arguments.get(0, "method"))) or "").upper() != "POST":
+        return None
+    setups = (link.arguments for link in callee.lineage() if link.arguments)
+    base = next((value for setup in setups if (value := setup.get(None, "base_url")) is not ABSENT), None)
+    url = outline(arguments.get(int(verb_first), "url", "path"), pick)
+    if "://" not in url:
+        url = outline(base, pick).rstrip("/") + "/" + url.lstrip("/")
+    route = url.partition("?")[0].rstrip("/")
+    protocol = next((vendor for end, vendor in sdks.ENDPOINTS.items() if route.endswith(end)), None)
+    if protocol is None and not route.endswith(f"{_GAP}/messages"):
+        return None
+    vendor = next((vendor for host, vendor in sdks.VENDOR_HOSTS.items() if host in url), None)
+    options = Options(sdks.HTTP._replace(vendor=vendor), callee, pick)
+    options.url = url
+    options.add_call(arguments, "method url" if verb_first else "url data")
+    if found := re.search(r"/models/([\w.-]+):", url):
+        options.set("model", Text([Static(found[1], arguments.node)]))
+    # Many services have /messages and /responses.
+    is_generic = protocol is None or route.endswith(("/responses", "/messages"))
+    if is_generic and not vendor and not (options.find("model") and options.find("messages", "input")):
+        return options if "chatgpt.com" in url or "openai" in url else None
+    return options

@@ -1,0 +1,33 @@
+"""Bytes to a syntax tree, with the cause in words when that fails."""
+
+import warnings
+from importlib.util import decode_source
+from typing import Any
+
+_ONLY_AST = 0x400  # ast.PyCF_ONLY_AST, without the import.
+
+
+class Unreadable(Exception):
+    pass
+
+
+def parse(content: bytes) -> tuple[str, Any]:
+    try:
+        text = decode_source(content)
+    except (SyntaxError, ValueError, LookupError) as error:
+        raise Unreadable(f"cannot be decoded: {error}") from error
+    return text, parse_text(text)
+
+
+def parse_text(text: str) -> Any:
+    try:
+        with warnings.catch_warnings(action="ignore"):  # Such as invalid escapes, which are not ours to report.
+            return compile(text, "<source>", "exec", _ONLY_AST, dont_inherit=True)
+    except SyntaxError as error:
+        raise Unreadable(
+            f"cannot be parsed: {error.msg}" + (f" (line {error.lineno})" if error.lineno else "")
+        ) from error
+    except ValueError as error:
+        raise Unreadable(f"cannot be parsed: {error}") from error
+    except (RecursionError, MemoryError) as error:
+        raise Unreadable("cannot be parsed: it is nested too deeply") from error

@@ -1,0 +1,244 @@
+"""Where a run-time value comes from: the clock, a request, the model, a command."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from harnessdoc.analysis import sdks
+from harnessdoc.analysis.syntax import LOOPS, Node, ancestry, words
+from harnessdoc.analysis.values import (
+    Choice,
+    Hole,
+    Map,
+    Opaque,
+    Root,
+    Seq,
+    Splice,
+    Text,
+    Value,
+    force,
+    literal,
+)
+
+_VOLATILE = {
+    "the clock time": "datetime.datetime.now datetime.datetime.utcnow datetime.datetime.today time.time time.time_ns time.ctime "
+    "time.asctime time.strftime time.monotonic time.perf_counter django.utils.timezone.now pendulum.now arrow.now "
+    "arrow.utcnow pandas.Timestamp.now",
+    "a UUID": "uuid.uuid1 uuid.uuid4 uuid.uuid7 shortuuid.uuid",
+    "a random value": "random.random random.randint random.randrange random.uniform random.getrandbits random.sample "
+    "random.choices random.shuffle secrets.token_hex secrets.token_urlsafe secrets.randbelow os.urandom",
+}
+_WHAT = {f"{path}()": what for what, paths in _VOLATILE.items() for path in paths.split()}
+_KEEPS_RESOLUTION = frozenset(
+    [
+        "isoformat",
+        "astimezone",
+        "timestamp",
+        "hex",
+        "int",
+        "time",
+        "ctime",
+        "strftime",
+        "upper",
+        "lower",
+        "[]",
+        "hour",
+        "minute",
+        "second",
+    ]
+)
+_CONVERSIONS = {"builtins.int()", "builtins.round()", "builtins.float()"}
+_FINER_THAN_A_DAY = re.compile(r"%[-#]?[HIMSTXRrcfsklp+]")
+_PERSON_OR_CLIENT = ("builtins.input()", "flask.request", "sys.stdin", "streamlit.chat_input()", "streamlit.text_")
+# Parameters with these words in their names configure a call. They may be the same each time.
+_SETTINGS = frozenset(
+    [
+        "system",
+        "instructions",
+        "instruction",
+        "config",
+        "cfg",
+        "settings",
+        "options",
+        "opts",
+        "args",
+        "kwargs",
+        "lang",
+        "language",
+        "locale",
+        "model",
+        "persona",
+        "template",
+        "schema",
+        "tools",
+        "style",
+        "tone",
+        "role",
+        "prefix",
+        "preamble",
+        "policy",
+        "rules",
+        "guidelines",
+        "examples",
+        "format",
+        "company",
+        "brand",
+        "product",
+        "tenant",
+        "env",
+        "labels",
+        "categories",
+        "mode",
+        "max",
+        "limit",
+        "self",
+        "cls",
+    ]
+)
+_OUTPUTS = {
+    "command": re.compile(
+        r"subprocess\.(?:run\(\)\.std|check_output\(\)|getoutput\(\)|Popen\(\)\.(?:communicate|stdout))|os\.popen\(\)"
+    ),
+    "file": re.compile(
+        r"(?:builtins\.open\(\)\.(?:read|readlines)|pathlib\.Path\(\).*\.read_text)\(\)|\?.*\.read_text\(\)"
+    ),
+    "URL": re.compile(
+        r"(?:requests|httpx)(?:\.\w+\(\))?\.get\(\)\.(?:text|content)|urllib\.request\.urlopen\(\)\.read\(\)"
+    ),
+}
+_KEEPS_SIZE = frozenset(
+    [
+        "stdout",
+        "stderr",
+        "out",
+        "output",
+        "strip",
+        "rstrip",
+        "decode",
+        "read",
+        "readlines",
+        "communicate",
+        "[0]",
+        "text",
+    ]
+)
+MAX_ROOTS_DEPTH = 25
+
+
+class Volatile(NamedTuple):
+    what: str
+    node: Node
+
+
+def volatile(value: Value, spec: str = "") -> Volatile | None:
+    value = force(value)
+    if type(value) is Text:
+        return next(filter(None, (volatile(part.value, part.spec) for part in value.parts if type(part) is Hole)), None)
+    if type(value) is not Opaque or ("%" in spec and not _FINER_THAN_A_DAY.search(spec)):
+        return None
+    links = value.lineage()
+    for index, link in enumerate(links):
+        if found := _volatile_link(link):
+            return (
+                found if all(map(_keeps_resolution, links[index:][1:] + [link] * (link.name == "strftime"))) else None
+            )
+    return None
+
+
+def _volatile_link(link: Opaque) -> Volatile | None:
+    if link.arguments is not None and link.path in _WHAT:
+        in_loop = any(isinstance(parent, LOOPS) for _, parent in ancestry(link.node))
+        at_import = link.arguments.frame.once and not (in_loop and link.arguments.frame.closure is None)
+        reads_clock = link.name not in ("strftime", "ctime", "asctime") or len(link.arguments.positional) <= (
+            link.name == "strftime"
+        )
+        return Volatile(_WHAT[link.path], link.node) if reads_clock and not at_import else None
+    if link.arguments is not None and link.path in _CONVERSIONS:
+        return volatile(link.arguments.get(0))
+    if link.path in ("?+", "?-", "?*") or link.path.startswith("?[:"):
+        found = next(filter(None, map(volatile, link.sources)), None)
+        is_cut_to_date = (
+            found
+            and found.what == "the clock time"
+            and link.path.startswith("?[:")
+            and not re.fullmatch(r"\?\[:(?:1[3-9]|2\d)\]", link.path)
+        )
+        return None if is_cut_to_date else found
+    return None
+
+
+def _keeps_resolution(link: Opaque) -> bool:
+    if link.name == "strftime" and link.arguments:
+        return bool(_FINER_THAN_A_DAY.search(literal(link.arguments.get(0, "format")) or ""))
+    return link.name in _KEEPS_RESOLUTION or link.path.endswith("()[]")
+
+
+def is_reply(link: Opaque) -> bool:
+    return (
+        link.arguments is not None
+        and link.parent is not None
+        and (link.path.startswith("?|") or bool(sdks.candidates(link.parent.path)))
+    )
+
+
+def roots(value: Value, depth: int = 0) -> frozenset[Opaque]:
+    """The parameters, loop items, replies and typed input that `value` is computed from."""
+    value = force(value)
+    if depth > MAX_ROOTS_DEPTH:
+        return frozenset()
+    if type(value) is not Opaque:
+        return frozenset().union(*(roots(part, depth + 1) for part in _parts(value)))
+    if value.roots is None:
+        value.roots = frozenset()
+        if value.root is Root.PARAMETER or is_reply(value) or value.path.startswith(_PERSON_OR_CLIENT):
+            value.roots = frozenset([value])
+        else:
+            inputs = [
+                *value.sources,
+                *filter(None, [value.parent]),
+                *(value.arguments.values() if value.arguments else ()),
+            ]
+            own = [value] if value.root is Root.ITEM else []
+            value.roots = frozenset(own).union(*(roots(part, depth + 1) for part in inputs))
+    return value.roots
+
+
+def _parts(value: Value) -> Iterator[Value]:
+    if type(value) is Text:
+        yield from value.parts
+    elif type(value) is Hole or type(value) is Splice:
+        yield value.value
+    elif type(value) is Choice:
+        yield from value.options
+    elif type(value) is Seq:
+        yield from value.items[:8]
+    elif type(value) is Map:
+        yield from list(value.entries.values())[:8]
+
+
+def is_setting(name: str) -> bool:
+    return bool(words(name) & _SETTINGS)
+
+
+def differs_per_request(root: Opaque) -> bool:
+    return root.root is not Root.ITEM and not (root.root is Root.PARAMETER and is_setting(root.path))
+
+
+def unlimited_output(value: Value) -> tuple[str, Node] | None:
+    """If `value` is the whole output of a command, file or URL that the model chose: which, and the call that gets it."""
+    if type(value) is not Opaque:
+        return None
+    if value.path == "?+":
+        return next(filter(None, (unlimited_output(force(source)) for source in value.sources)), None)
+    for what, pattern in _OUTPUTS.items():
+        if found := pattern.match(value.path):
+            links = value.lineage()
+            later = [link for link in links if len(link.path) > found.end()]
+            bounded = any(link.name == "read" and link.arguments and link.arguments.positional for link in links)
+            if (
+                not bounded
+                and all(link.name in _KEEPS_SIZE or link.path.endswith("[0]") for link in later)
+                and any(map(is_reply, roots(value)))
+            ):
+                return what, next(link.node for link in links if link.arguments)
+    return None

@@ -1,0 +1,151 @@
+"""Turns a recognised call into a Request record."""
+
+from collections.abc import Collection
+
+from harnessdoc.analysis import langchain, sdks
+from harnessdoc.analysis.options import Options, Pick, outline
+from harnessdoc.analysis.prefix import Prefix
+from harnessdoc.analysis.source import place_of
+from harnessdoc.analysis.syntax import Node
+from harnessdoc.analysis.values import (
+    ABSENT,
+    FALSE,
+    Const,
+    Map,
+    Member,
+    Opaque,
+    Seq,
+    Static,
+    Text,
+    Value,
+    constant,
+    literal,
+)
+from harnessdoc.callsite import Request
+from harnessdoc.results import Place
+
+_VENDOR_BY_MODEL = {
+    "claude": "anthropic",
+    "gpt-": "openai",
+    "o1": "openai",
+    "o3": "openai",
+    "o4": "openai",
+    "gemini": "google",
+}
+_VENDOR_BY_CLASS = {"Anthropic": "anthropic", "OpenAI": "openai", "GoogleGen": "google"}
+_DIRECT_PREFIXES = (
+    "anthropic/",
+    "anthropic:",
+    "openai/",
+    "openai:",
+    "gemini/",
+    "models/",
+    "google-gla:",
+    "google_genai:",
+)
+
+
+def normalise(
+    options: Options, pick: Pick, at: Node, loops: Collection[Node], project_marks: bool
+) -> tuple[Request, set[Node]]:
+    """Also gives the loops that grow its history. `project_marks`: cache markers appear somewhere in the project."""
+    prefix = _lay_out(options, pick, at, loops)
+    model, model_origin = _model(options.get(*sdks.MODEL), pick)
+    cap = options.get(*sdks.OUTPUT_CAP)
+    cap = cap if type(cap) is Const and type(cap.value) is int else None
+    base_url = options.get(*sdks.BASE_URL) if options.sdk.provider != "http" else None
+    address = options.url or (outline(base_url, pick) if base_url else "")
+    vendor = _vendor(options, model, address)
+    method = options.callee.name
+    request = Request(
+        route=(),
+        model=model,
+        vendor=vendor,
+        claude=_is_claude(options, model, vendor),
+        local=bool(sdks.LOCAL.search(" ".join([address, model or "", *options.paths]))),
+        output_cap=cap and cap.value,
+        segments=tuple(prefix.segments),
+        may_hide_marker=options.incomplete
+        or prefix.foreign_blocks
+        or (prefix.unknown_blocks and project_marks)
+        or bool(options.find("middleware")),
+        may_hide_options=options.incomplete,
+        streams="stream" in method.lower()
+        or "stream" in options.url
+        or _is_on(options.get("stream", "streaming"), pick),
+        batched=".batches." in options.callee.path or literal(options.get("service_tier")) == "flex",
+        thinks=_is_on(options.get(*sdks.THINKING), pick),
+        has_tools=_is_on(options.get(*sdks.TOOLS), pick),
+        structured=options.find(*sdks.STRUCTURE) is not None,
+        model_origin=model_origin,
+        cap_origin=place_of(cap.node) if cap and cap.node else None,
+    )
+    return request, prefix.grown_by
+
+
+def _lay_out(options: Options, pick: Pick, at: Node, loops: Collection[Node]) -> Prefix:
+    prefix = Prefix(pick, at, loops)
+    if tools := options.find(*sdks.TOOLS):
+        prefix.tools(options.raw(tools))
+    template, given = options.template, options.find(*sdks.MESSAGES)
+    prompt = options.get("prompt") if given != "prompt" else None
+    if type(prompt) is Opaque and "PromptTemplate" in prompt.path:
+        template = prompt
+    for name in (*sdks.SYSTEM, *(["prompt"] if prompt and prompt is not template else [])):
+        if options.find(name):
+            prefix.system(options.raw(name))
+    if _is_on(options.get(*sdks.HISTORY), pick) or "send_message" in options.callee.name:
+        prefix.history()
+    if given:
+        messages = options.raw(given)
+        if template is not None:
+            messages = langchain.fill(template, messages)
+        elif type(state := pick(messages)) is Map and "messages" in state.entries:  # A LangGraph agent's input.
+            messages, given = state.entries["messages"], "messages"
+        prefix.messages(messages, is_list=given == "messages")
+    if options.find(*sdks.MARKER_WORDS):
+        prefix.marker()
+    return prefix
+
+
+def _model(value: Value | None, pick: Pick) -> tuple[str | None, Place | None]:
+    if type(value) is Member:
+        value = pick(value.value)
+    if type(value) is not Text or not (name := outline(value, pick)) or not name.isascii() or len(name) > 200:
+        return None, None
+    origin = next((part.origin for part in reversed(value.parts) if type(part) is Static), None)
+    return name, Place(origin, 1, 1, 1, 1, "<file>") if isinstance(origin, str) else origin and place_of(origin)
+
+
+def _is_on(value: Value | None, pick: Pick) -> bool:
+    if type(value) is Map:
+        return bool(value.entries) and literal(pick(value.entries.get("type", ABSENT))) != "disabled"
+    if type(value) is Seq:
+        return bool(value.items)
+    return value is not None and value is not FALSE and constant(value) not in (0, "none")
+
+
+def _vendor(options: Options, model: str | None, address: str) -> str | None:
+    if address:
+        return next((vendor for host, vendor in sdks.VENDOR_HOSTS.items() if host in address), None)
+    paths = " ".join(options.paths)
+    if (
+        any(reseller in paths for reseller in ("Bedrock", "Vertex", "Azure", "Foundry", "AWS"))
+        or options.sdk.provider == "bedrock"
+    ):
+        return None
+    if model:
+        bare = next((model.removeprefix(start) for start in _DIRECT_PREFIXES if model.startswith(start)), model)
+        named = next((vendor for start, vendor in _VENDOR_BY_MODEL.items() if bare.startswith(start)), None)
+        return named if options.sdk.vendor in (None, named) else None
+    is_foreign = not options.callee.path.startswith(("?", *options.sdk.packages.split()))
+    by_class = next((vendor for word, vendor in _VENDOR_BY_CLASS.items() if word in paths), None)
+    return None if is_foreign else options.sdk.vendor or by_class
+
+
+def _is_claude(options: Options, model: str | None, vendor: str | None) -> bool:
+    if model is None:
+        return vendor == "anthropic" or (options.sdk.provider == "anthropic" and not options.find(*sdks.BASE_URL))
+    # Anthropic's OpenAI-compatible endpoint does not cache. Routers that name "anthropic/..." pass markers on.
+    speaks_openai = options.sdk.provider == "openai" or "OpenAI" in " ".join(options.paths) or "/chat/" in options.url
+    return "claude" in model.lower() and (not speaks_openai or model.startswith("anthropic/"))

@@ -1,0 +1,181 @@
+"""Small questions about astroid nodes that need no values."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any, TypeAlias
+
+from astroid import nodes
+
+Node: TypeAlias = Any
+Path: TypeAlias = tuple[str, ...]  # ("self", "messages") for `self.messages`.
+
+DEFINITIONS = (nodes.FunctionDef, nodes.ClassDef)
+LOOPS = (nodes.For, nodes.While)
+TRIES = (nodes.Try, nodes.TryStar)
+COMPREHENSIONS = (nodes.ListComp, nodes.SetComp, nodes.DictComp, nodes.GeneratorExp)
+JUMPS = (nodes.Return, nodes.Raise, nodes.Break, nodes.Continue)
+_NAMES = (nodes.Name, nodes.AssignName, nodes.DelName)
+_ATTRIBUTES = (nodes.Attribute, nodes.AssignAttr, nodes.DelAttr)
+_EXITS = {"exit", "_exit", "quit", "abort", "raise_signal", "kill"}
+
+
+def walk(*roots: Node) -> Iterator[Node]:
+    """Every node under `roots` in source order, without entering nested functions and classes."""
+    stack = list(reversed(roots))
+    while stack:
+        node = stack.pop()
+        yield node
+        if not isinstance(node, DEFINITIONS):
+            stack.extend(reversed(list(node.get_children())))
+
+
+def owner(node: Node) -> Node:
+    """The function, class or module whose code `node` is. Lambdas and comprehensions are part of it."""
+    node = node.parent
+    while not isinstance(node, (*DEFINITIONS, nodes.Module)):
+        node = node.parent
+    return node
+
+
+def ancestry(node: Node) -> Iterator[tuple[Node, Node]]:
+    """Each (child, parent) pair from `node` up to its owner, which is the last parent."""
+    while True:
+        yield node, node.parent
+        node = node.parent
+        if isinstance(node, (*DEFINITIONS, nodes.Module)):
+            return
+
+
+def contains(outer: Node, node: Node) -> bool:
+    return outer is node or bool(outer.parent_of(node))
+
+
+def last_name(node: Node) -> str:
+    """ "c" for `a.b.c` and for `c`."""
+    if isinstance(node, _ATTRIBUTES):
+        return str(node.attrname)
+    return str(node.name) if isinstance(node, _NAMES) else ""
+
+
+def access(node: Node) -> tuple[Path, tuple[Node, ...]]:
+    """Split `self.data["k"][0]` into the variable's path and the steps into its value. No variable, no path."""
+    chain = []
+    while True:
+        if isinstance(node, _ATTRIBUTES):
+            chain.append(node)
+            node = node.expr
+        elif isinstance(node, nodes.Subscript):
+            chain.append(node)
+            node = node.value
+        elif isinstance(node, nodes.Call) and isinstance(node.func, nodes.Attribute):
+            if node.func.attrname not in ("get", "setdefault"):
+                return (), ()
+            chain.append(node)
+            node = node.func.expr
+        else:
+            break
+    if not isinstance(node, _NAMES):
+        return (), ()
+    path = [node.name]
+    while chain and isinstance(chain[-1], _ATTRIBUTES):
+        path.append(chain.pop().attrname)
+    return tuple(path), tuple(reversed(chain))
+
+
+def variables(*roots: Node) -> set[Path]:
+    """The longest paths that are read or written under `roots`. A method's name is not part of its path."""
+    found = set()
+    for node in walk(*roots):
+        if isinstance(node, _NAMES):
+            path = [node.name]
+            while isinstance(node.parent, _ATTRIBUTES) and not is_called(node.parent):
+                node = node.parent
+                path.append(node.attrname)
+            if not is_called(node):
+                found.add(tuple(path))
+    return found
+
+
+def is_called(node: Node) -> bool:
+    return isinstance(node.parent, nodes.Call) and node.parent.func is node
+
+
+def block_of(statement: Node) -> Sequence[Node]:
+    parent = statement.parent
+    for field in ("body", "orelse", "finalbody"):
+        block: Sequence[Node] = getattr(parent, field, ())
+        if block and block[0].lineno <= statement.lineno <= block[-1].end_lineno:
+            return block
+    return (statement,)
+
+
+def is_endless(loop: Node) -> bool:
+    return isinstance(loop, nodes.While) and isinstance(loop.test, nodes.Const) and bool(loop.test.value)
+
+
+def ends_process(statement: Node) -> bool:
+    call = statement.value if isinstance(statement, nodes.Expr) else None
+    return isinstance(call, nodes.Call) and last_name(call.func) in _EXITS
+
+
+def falls_through(block: Sequence[Node]) -> bool:
+    """Whether control can run off the end of `block`."""
+    if not block:
+        return True
+    last = block[-1]
+    if isinstance(last, JUMPS) or ends_process(last):
+        return False
+    if isinstance(last, nodes.If):
+        return falls_through(last.body) or falls_through(last.orelse)
+    if isinstance(last, nodes.With):
+        return falls_through(last.body)
+    if isinstance(last, TRIES):
+        ways = (last.orelse or last.body, *(handler.body for handler in last.handlers))
+        return any(map(falls_through, ways)) and falls_through(last.finalbody)
+    return not is_endless(last) or bool(jumps_of(last, nodes.Break))
+
+
+def jumps_of(loop: Node, kind: type) -> list[Node]:
+    """The `break` or `continue` statements that belong to `loop`."""
+    found, stack = [], list(reversed(loop.body))
+    while stack:
+        node = stack.pop()
+        if isinstance(node, kind):
+            found.append(node)
+        elif isinstance(node, LOOPS):
+            stack.extend(reversed(node.orelse))
+        elif not isinstance(node, DEFINITIONS):
+            inner = (child for child in node.get_children() if child.is_statement or isinstance(child, nodes.MatchCase))
+            stack.extend(reversed(list(inner)))
+    return found
+
+
+def branches_taken(node: Node, within: Node | None = None) -> list[tuple[Node, bool]]:
+    """The tests around `node`, outermost first, each with the outcome that leads to it."""
+    taken = []
+    for child, parent in ancestry(node):
+        if parent is within:
+            break
+        if isinstance(parent, nodes.If) and child is not parent.test:
+            taken.append((parent.test, child.lineno <= parent.body[-1].end_lineno))
+        elif isinstance(parent, nodes.IfExp) and child is not parent.test:
+            taken.append((parent.test, child is parent.body))
+    return taken[::-1]
+
+
+def early_exits(node: Node) -> list[tuple[Node, bool]]:
+    """The tests of earlier `if ...: return` statements, each with the outcome that lets control reach `node`."""
+    passed = []
+    for child, _ in ancestry(node):
+        for earlier in block_of(child) if child.is_statement else ():
+            if earlier is child:
+                break
+            while isinstance(earlier, nodes.If) and not falls_through(earlier.body):
+                passed.append((earlier.test, False))
+                earlier = earlier.orelse[0] if earlier.orelse else None
+    return passed
+
+
+def words(name: str) -> set[str]:
+    """The lower-case words of a snake_case or CamelCase name, or of a path."""
+    return {word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)}

@@ -1,0 +1,80 @@
+"""Runs the analysis and the rules on a project's files. This is the slow path, which a cached run never imports."""
+
+import gc
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Literal
+
+from harnessdoc.analysis.analyser import Analyser
+from harnessdoc.analysis.project import Project
+from harnessdoc.analysis.source import Source
+from harnessdoc.callsite import CallSite, static_tokens
+from harnessdoc.lint.cache import FileResult
+from harnessdoc.results import Finding, SiteSummary, merged
+from harnessdoc.rules import RULES
+from harnessdoc.rules.rule import Context
+from harnessdoc.settings import Settings
+
+RECURSION_LIMIT = 20_000
+_built: dict[str, tuple[str, Source | str]] = {}  # Kept for the life of the process, for editors.
+
+
+@contextmanager
+def room_to_work() -> Iterator[None]:
+    """Trees are deep and long-lived, and collecting garbage among them would double the time."""
+    limit, collects = sys.getrecursionlimit(), gc.isenabled()
+    sys.setrecursionlimit(max(limit, RECURSION_LIMIT))
+    gc.disable()
+    try:
+        yield
+    finally:
+        sys.setrecursionlimit(limit)
+        if collects:
+            gc.enable()
+
+
+class Inspector:
+    def __init__(self, project: Project, settings: Settings) -> None:
+        self._project = project
+        self._context = Context(project.root, settings)
+        self.call_sites = Analyser(project, settings, _built).call_sites
+
+    def inspect(self, file: str, names: list[str]) -> FileResult:
+        with self._project.recording() as journal:
+            sites = self.call_sites(file, names)
+        findings = [finding for site in sites for finding in self._findings(site)]
+        return FileResult(names, tuple(map(_summary, sites)), merged(findings), journal)
+
+    def _findings(self, site: CallSite) -> Iterator[Finding]:
+        billed = [request for request in site.requests if not request.local] if site.role != "test" else []
+        for rule in RULES.values():
+            for request in billed:
+                for problem in rule.check(site, request, self._context):
+                    severity = problem.severity or rule.severity
+                    yield Finding(
+                        rule.code, severity, problem.place, problem.message, problem.help, tuple(problem.related),
+                        site.guard, (request.route,), problem.avoidable_tokens,
+                    )  # fmt: skip
+
+
+def _summary(site: CallSite) -> SiteSummary:
+    requests = site.requests
+    return SiteSummary(
+        site.place,
+        site.provider,
+        tuple(sorted({request.model for request in requests if request.model})),
+        tuple(sorted({request.output_cap for request in requests if request.output_cap})),
+        max((static_tokens(request.static_prefix) for request in requests), default=0),
+        _caching(site),
+        tuple(sorted({place for request in requests for place in request.route[1:]})),
+        site.guard,
+    )
+
+
+def _caching(site: CallSite) -> Literal["marked", "unmarked", "implicit", "unknown"]:
+    if any(request.marked for request in site.requests):
+        return "marked"
+    if claude := [request for request in site.requests if request.claude]:
+        return "unknown" if any(request.may_hide_marker for request in claude) else "unmarked"
+    return "implicit" if any(request.vendor in ("openai", "google") for request in site.requests) else "unknown"

@@ -1,0 +1,40 @@
+"""## What it does
+Finds the output of a command, file or URL that the model chose going into a tool result with no size limit.
+
+## Why it matters
+One `cat` of a log file can add a hundred thousand tokens, and every later round sends them again.
+
+It stays silent if a slice, a length check, a bounded read or an unknown helper is on the way.
+
+## Example
+```python
+output = subprocess.run(block.input["command"], shell=True, capture_output=True, text=True).stdout
+results.append({"type": "tool_result", "tool_use_id": block.id, "content": output})
+```
+
+Use instead:
+```python
+results.append({"type": "tool_result", "tool_use_id": block.id, "content": output[:20_000]})
+```
+"""
+
+from collections.abc import Iterator
+
+from harnessdoc.callsite import CallSite, Request
+from harnessdoc.results import Related
+from harnessdoc.rules.rule import Context, Problem, Rule, the_call
+
+
+def check(site: CallSite, request: Request, context: Context) -> Iterator[Problem]:
+    for segment in request.segments:
+        if segment.unlimited and segment.source and segment.repeated:
+            yield Problem(
+                segment.source,
+                f"The output of a {segment.unlimited} that the model chose goes into a tool result with no size limit, "
+                f"and the call at {site.place} re-sends it each round",
+                "Cut it to a fixed size, and keep the start and the end",
+                [Related(segment.origin, "it becomes a tool result here"), the_call(request)],
+            )
+
+
+RULE = Rule("HD014", "unbounded-tool-output", "medium", __doc__, check)

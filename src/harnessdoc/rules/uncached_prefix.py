@@ -1,0 +1,58 @@
+"""## What it does
+Finds a Claude request that starts with enough fixed text to cache, and has no cache marker.
+
+## Why it matters
+Claude caches only up to a `cache_control` marker. Without one, the tools and system prompt are billed in full on every
+call. The size that counts is the model's own minimum, or 1,024 tokens if the model is unknown.
+
+It stays silent if a marker is present anywhere, if unknown arguments could carry one, and for providers that cache by
+themselves.
+
+## Example
+```python
+client.messages.create(model=MODEL, max_tokens=500, system=POLICY, messages=messages)
+```
+
+Use instead:
+```python
+system = [{"type": "text", "text": POLICY, "cache_control": {"type": "ephemeral"}}]
+client.messages.create(model=MODEL, max_tokens=500, system=system, messages=messages)
+```
+"""
+
+from collections.abc import Iterator
+
+from harnessdoc.callsite import CallSite, Request, static_tokens
+from harnessdoc.results import Related
+from harnessdoc.rules.rule import Context, Problem, Rule, cacheable_minimum, cached_share, largest
+
+
+def is_unmarked(site: CallSite, request: Request) -> bool:
+    """A marker on another branch of the same route is the application's own switch for caching."""
+    siblings = (other for other in site.requests if other.route == request.route)
+    return request.claude and not any(other.marked or other.may_hide_marker for other in siblings)
+
+
+def applies(site: CallSite, request: Request) -> bool:
+    return (
+        request.claude
+        and static_tokens(request.static_prefix) >= cacheable_minimum(request)
+        and is_unmarked(site, request)
+    )
+
+
+def check(site: CallSite, request: Request, context: Context) -> Iterator[Problem]:
+    if not applies(site, request):
+        return
+    tokens, origin = static_tokens(request.static_prefix), largest(request.static_prefix).origin
+    yield Problem(
+        site.place,
+        f"This Claude request has no cache marker, so about {tokens:,} fixed tokens from {origin} are billed in full "
+        f"on every call{cached_share(request, context)}",
+        'Add `"cache_control": {"type": "ephemeral"}` to the last fixed block',
+        [Related(origin, "most of the fixed text is here")],
+        avoidable_tokens=tokens,
+    )
+
+
+RULE = Rule("HD002", "uncached-prefix", "high", __doc__, check)

@@ -1,0 +1,43 @@
+"""## What it does
+Finds a loop or recursion that calls the model again until the model's own output ends it.
+
+## Why it matters
+A model that keeps asking for tools, or never gives the expected answer, runs for ever, and each round usually
+re-sends a longer history.
+
+It stays silent if a turn counter, budget or deadline ends the loop, or if each round waits for a person or a queue.
+
+## Example
+```python
+while response.stop_reason == "tool_use":
+    response = next_turn(response)
+```
+
+Use instead:
+```python
+for _ in range(MAX_TURNS):
+    if response.stop_reason != "tool_use":
+        break
+    response = next_turn(response)
+```
+"""
+
+from collections.abc import Iterator
+
+from harnessdoc.callsite import CallSite, Request
+from harnessdoc.rules.rule import Context, Problem, Rule, the_call
+
+
+def check(site: CallSite, request: Request, context: Context) -> Iterator[Problem]:
+    for loop in request.loops:
+        if loop.only_model_ends_it:
+            yield Problem(
+                loop.place,
+                f"Only the model's own output ends this {loop.form} around the call at {site.place}"
+                + (f": {loop.hint}" if loop.hint else ""),
+                "Stop after a fixed number of turns, or at a budget or deadline",
+                [the_call(request)],
+            )
+
+
+RULE = Rule("HD005", "uncapped-agent-loop", "medium", __doc__, check)

@@ -1,0 +1,98 @@
+"""## What it does
+Finds a clock time, UUID or random value that is rendered into a request ahead of text that would otherwise repeat.
+
+## Why it matters
+Providers cache a request by its exact prefix. A value that differs on each request makes everything behind it new,
+so that text is billed in full each time. The finding is low if what follows is known to be too small to cache.
+
+It stays silent if the value has day resolution or coarser, is computed once at import, stands behind the last cache
+marker, or has nothing fixed behind it.
+
+## Example
+```python
+system = f"The time is {datetime.now()}. {POLICY}"
+```
+
+Use instead:
+```python
+system = POLICY
+question = f"{question} (asked at {datetime.now()})"
+```
+"""
+
+from collections.abc import Iterator, Sequence
+from itertools import takewhile
+
+from harnessdoc.callsite import CallSite, Kind, Request, Segment, static_tokens
+from harnessdoc.results import Related
+from harnessdoc.rules.rule import Context, Problem, Rule, before_marker, cacheable_minimum, cached_share, the_call
+
+# Less than this is a label or punctuation, not text worth moving.
+_LEAST_IN_SYSTEM, _LEAST_IN_A_TURN = 3, 16
+
+
+def breaker(request: Request) -> int | None:
+    """The index of the volatile segment that keeps later text out of the cache."""
+    for index, segment in enumerate(request.segments):
+        if segment.kind in (Kind.PER_REQUEST, Kind.HISTORY) and not segment.repeated:
+            return None  # What follows was not going to repeat anyway.
+        if segment.kind is Kind.VOLATILE and not (segment.repeated and segment.section == "messages"):
+            return index if before_marker(request.segments, index) and _spoils(request, index) else None
+    return None
+
+
+def _behind(request: Request, index: int) -> Sequence[Segment]:
+    return list(
+        takewhile(
+            lambda segment: segment.kind is not Kind.PER_REQUEST or segment.section != "messages",
+            request.segments[index + 1 :],
+        )
+    )
+
+
+def _spoils(request: Request, index: int) -> bool:
+    behind = _behind(request, index)
+    if request.segments[index].section == "messages":
+        return static_tokens(behind) >= _LEAST_IN_A_TURN
+    return static_tokens(behind) >= _LEAST_IN_SYSTEM or any(
+        segment.kind in (Kind.HISTORY, Kind.MARKER) for segment in behind
+    )
+
+
+def check(site: CallSite, request: Request, context: Context) -> Iterator[Problem]:
+    index = breaker(request)
+    if index is None:
+        return
+    value, behind = request.segments[index], _behind(request, index)
+    # A marker caches its whole prefix or nothing, so the text in front of the value is lost too.
+    ahead = request.segments[:index]
+    is_lost = request.marked and not any(segment.kind is Kind.MARKER for segment in ahead)
+    tokens = static_tokens([*(ahead if is_lost else ()), *behind])
+    has_history = any(segment.kind is Kind.HISTORY for segment in behind)
+    is_small = (
+        tokens < cacheable_minimum(request)
+        and not has_history
+        and all(segment.kind is not Kind.UNKNOWN for segment in behind)
+    )
+    spoiled = " and ".join(
+        filter(None, [tokens and f"about {tokens:,} fixed tokens", has_history and "the conversation history"])
+    )
+    where = {"tools": "the tools", "system": "the system prompt", "messages": "a message"}[value.section]
+    ending = ", though that is still too little to cache" if is_small else cached_share(request, context)
+    related = (
+        [Related(value.source, "the value is made here")]
+        if value.source and value.source[:2] != value.origin[:2]
+        else []
+    )
+    yield Problem(
+        value.origin,
+        f"{value.text.capitalize().replace('uuid', 'UUID')} is rendered into {where}, which keeps {spoiled or 'its prefix'} "
+        f"out of the cache for the call at {site.place}{ending}",
+        "Move the value behind the fixed text, to the end of the last user turn, or round it to the day",
+        [the_call(request), *related],
+        "low" if is_small else None,
+        None if is_small else tokens or None,
+    )
+
+
+RULE = Rule("HD001", "volatile-prefix", "high", __doc__, check)
