@@ -14,20 +14,24 @@ from typing import Any
 current_task: ContextVar[object] = ContextVar("harnessdoc_task", default=None)
 
 # Only what is named here is written, so a field that a provider adds cannot carry text into the log.
-_LABELS = frozenset(
-    "id type object model service_tier modelVersion model_version responseId response_id custom_id RequestId "
-    "session_id message_id uuid num_turns speed inference_geo modality ttl serviceTier traffic_type trafficType".split()
-)
+_LABELS = {
+    *("id", "type", "object", "model", "service_tier", "modelVersion", "model_version"),
+    *("responseId", "response_id", "custom_id", "RequestId", "session_id", "message_id", "uuid"),
+    *("num_turns", "speed", "inference_geo", "modality", "ttl", "serviceTier", "traffic_type"),
+    *("trafficType",),
+}
 _COUNTS = frozenset({"usage", "usageMetadata", "usage_metadata", "modelUsage", "model_usage"})
 _ENVELOPES = frozenset({"message", "response", "result", "body", "metadata", "ResponseMetadata", "serviceTier"})
 _KEPT = _LABELS | _COUNTS | _ENVELOPES
 
 _STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
-_LIBRARIES = frozenset(
-    "agents anthropic anyio autogen backoff crewai ddtrace dspy google haystack httpx httpx2 instructor langchain "
-    "langfuse langgraph langsmith litellm llama logfire openai openinference opentelemetry pydantic sentry "
-    "smolagents stamina tenacity wrapt".split()
-)
+_LIBRARIES = {
+    *("agents", "anthropic", "anyio", "autogen", "backoff", "crewai", "ddtrace"),
+    *("dspy", "google", "haystack", "httpx", "httpx2", "instructor", "langchain"),
+    *("langfuse", "langgraph", "langsmith", "litellm", "llama", "logfire", "openai"),
+    *("openinference", "opentelemetry", "pydantic", "sentry", "smolagents", "stamina", "tenacity"),
+    *("wrapt",),
+}
 _module_labels: dict[str, str] = {}  # By file name. Empty for a library's file.
 _encode = json.JSONEncoder(separators=(",", ":"), default=str, check_circular=False).encode
 _APPEND = os.O_WRONLY | os.O_APPEND | os.O_CREAT | getattr(os, "O_BINARY", 0)
@@ -126,16 +130,14 @@ def calling_site(frame: FrameType | None, wrappers: Collection[str] = ()) -> str
 
 def _module_label(file: str, namespace: Mapping[str, Any]) -> str:
     name = str(namespace.get("__name__", ""))
+    if name in ("", "__main__", "__mp_main__"):
+        name = getattr(namespace.get("__spec__"), "name", None) or os.path.basename(file)
     package = name.partition(".")[0]
     if "site-packages" in file or "dist-packages" in file:
         is_library = package.partition("_")[0] in _LIBRARIES
     else:
         is_library = file.startswith((_STANDARD_LIBRARY, "<frozen "))
-    if is_library or package == "harnessdoc":
-        return ""
-    if name in ("", "__main__", "__mp_main__"):
-        return str(getattr(namespace.get("__spec__"), "name", None) or os.path.basename(file))
-    return name
+    return "" if is_library or package == "harnessdoc" else name
 
 
 def without_content(response: object) -> Any:
@@ -170,7 +172,7 @@ def _has_counts(kept: object) -> bool:
 def _counts(usage: object) -> Any:
     if isinstance(usage, list):
         return [_counts(each) for each in usage]
-    kept = {}
+    kept: dict[str, object] = {}
     for name, value in _fields(usage).items():
         if isinstance(value, (int, float)):
             kept[name] = value

@@ -1,7 +1,7 @@
 import pytest
-from simulated import server  # noqa: F401
 
 from harnessdoc.runtime import clients
+from simulated import server  # noqa: F401
 
 
 @pytest.fixture(autouse=True)

@@ -1,11 +1,11 @@
 import json
 
 import pytest
-from simulated import WAYS, Failure, Reply
 
 from harnessdoc import Stop
 from harnessdoc.runtime.calls import Listener
 from harnessdoc.runtime.clients import attach
+from simulated import WAYS, Failure, Reply
 
 every_way = pytest.mark.parametrize("way", WAYS, ids=str)
 streamed = pytest.mark.parametrize("way", [way for way in WAYS if way.streams], ids=str)

@@ -21,6 +21,8 @@ COMMANDS = {
     "measure": "price usage logs",
     "sessions": "price Claude Code and Codex sessions",
     "compare": "judge whether a change made each successful task cheaper",
+    "guard": "write a pytest eval for a function that calls a model",
+    "experiment": "try variants of your code on its cases, under a budget",
     "goals": "write the goals file",
     "report": "rank the findings by dollars per month",
 }

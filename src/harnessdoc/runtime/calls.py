@@ -55,6 +55,7 @@ class Call:
     """One request to a model, and what became of it."""
 
     reply: Reply | None = None  # Set it in `before`, and nothing is sent: the SDK gets this, streamed if it asked.
+    read_ahead = False  # Set it in `before`, and a stream is read to its end before the SDK sees any of it.
     response: Json | None = None  # The whole body. For a stream, only its id, model, usage and reason to stop, so far.
     status: int | None = None  # The HTTP status. None if the call was refused, or if no answer came.
     error: BaseException | None = None  # What was raised: a Stop, a connection error, a cancellation.

@@ -32,7 +32,7 @@ def send(send_on: Callable[[Any], Any], request: Any, listeners: Sequence[Listen
             return response
         if exchange.is_stream(response):
             read_already, response = response.is_closed, exchange.relayed(response)
-            if read_already and exchange.call.sent:
+            if exchange.call.read_ahead or (read_already and exchange.call.sent):
                 response.read()
             return response
         if exchange.take(response.read()):
@@ -61,7 +61,7 @@ async def send_async(send_on: Callable[[Any], Awaitable[Any]], request: Any, lis
             return response
         if exchange.is_stream(response):
             read_already, response = response.is_closed, exchange.relayed(response)
-            if read_already and exchange.call.sent:
+            if exchange.call.read_ahead or (read_already and exchange.call.sent):
                 await response.aread()
             return response
         if exchange.take(await response.aread()):

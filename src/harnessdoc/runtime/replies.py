@@ -117,7 +117,7 @@ def _response(reply: Reply, model: str, usage: Json | None) -> Json:
 
 
 def _response_events(body: Json, pieces: list[str]) -> Iterator[Json]:
-    start = body | {"status": "in_progress", "incomplete_details": None, "output": [], "usage": None}
+    start: Json = body | {"status": "in_progress", "incomplete_details": None, "output": [], "usage": None}
     events: list[tuple[str, Json]] = [("created", {"response": start})]
     for index, item in enumerate(body["output"]):
         at = {"output_index": index, "item_id": item["id"]}

@@ -1,0 +1,201 @@
+"""Runs an experiment: one process for each variant, taking turns case by case."""
+
+import json
+import math
+import os
+import subprocess
+import sys
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from harnessdoc.errors import HarnessdocError
+from harnessdoc.log import UsageLogger
+from harnessdoc.proof.experiment.definition import Case, Experiment, Variant
+
+_TRIAL_RUNS = 5  # If the baseline has had no answer from a model by then, something is amiss.
+_GRACE_SECONDS = 2
+
+
+class Stopped(NamedTuple):
+    kind: Literal["budget", "unpriced", "error", "interrupted"]
+    reason: str
+
+
+@dataclass
+class Run:
+    """One case under one variant, or what the application did as it was imported."""
+
+    success: bool = False
+    error: str | None = None  # The type and place of what was raised.
+    cost: float = 0.0
+    calls: int = 0  # Answered by a model.
+    changed_calls: int = 0
+    unpriced_calls: int = 0
+    cut_off: int = 0
+    statuses: Counter[int] = field(default_factory=Counter)  # Of the calls that failed.
+
+
+class Round(NamedTuple):
+    case: Case
+    runs: list[Run]  # One for each variant, in the experiment's order.
+
+
+@dataclass
+class Record:
+    """All that happened. Spend includes checks, imports and a round that was not finished."""
+
+    budget: float
+    rounds: list[Round] = field(default_factory=list)
+    spent: float = 0.0
+    held: float = 0.0  # The most that calls whose answers were lost can have cost.
+    unpriced_calls: int = 0
+    stopped: Stopped | None = None
+
+    @property
+    def left(self) -> float:
+        return self.budget - self.spent - self.held
+
+
+def replay(
+    experiment: Experiment, budget: float, folder: Path, allow_unpriced: bool, progress: Callable[[Record], object]
+) -> Record:
+    """Log each variant's usage and outcomes in `folder`, and call `progress` after each run. Ctrl-C only ends it."""
+    if not 0 < budget < math.inf:
+        raise HarnessdocError("the budget must be a positive number of dollars")
+    record = Record(budget)
+    try:
+        with ExitStack() as stack:
+            processes = [stack.enter_context(_Process(each, folder, record)) for each in experiment.variants]
+            for process in processes:
+                process.load(experiment, allow_unpriced)
+            for repeat in range(experiment.repeats):
+                for number, case in enumerate(experiment.cases):
+                    runs = {}
+                    for index in _turns(len(processes), number + repeat):
+                        runs[index] = processes[index].run(number, f"line-{case.line}-repeat-{repeat + 1}")
+                        progress(record)
+                    record.rounds.append(Round(case, [runs[index] for index in sorted(runs)]))
+                    if len(record.rounds) == min(_TRIAL_RUNS, len(experiment.cases) * experiment.repeats):
+                        _require_an_answer(record)
+    except _Halt:
+        pass
+    except KeyboardInterrupt:
+        record.stopped = Stopped("interrupted", "it was interrupted")
+    return record
+
+
+def _turns(variants: int, round_number: int) -> Iterator[int]:
+    """Who goes first pays for a shared cache entry, and who follows reads it. So they take turns to go first."""
+    return ((round_number + step) % variants for step in range(variants))
+
+
+def _require_an_answer(record: Record) -> None:
+    runs = [each.runs[0] for each in record.rounds]
+    if any(run.calls or run.unpriced_calls for run in runs):
+        return
+    causes = [*filter(None, [runs[-1].error]), *(f"HTTP {status}" for status in runs[-1].statuses)]
+    hint = ", ".join(causes) or "put a case that needs the model first, and call it in the same process"
+    record.stopped = Stopped("error", f"no model answered the baseline in its first runs ({hint})")
+    raise _Halt
+
+
+class _Halt(Exception):
+    """The record says why."""
+
+
+class _Process:
+    def __init__(self, variant: Variant, folder: Path, record: Record) -> None:
+        self._variant, self._record = variant, record
+        self._log = UsageLogger(folder / f"{variant.name}.jsonl")
+        self._in_flight = 0
+        self._busy = False
+        self._child = subprocess.Popen(
+            [sys.executable, "-P", "-m", "harnessdoc.proof.experiment.worker"],
+            env=os.environ | variant.env,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            start_new_session=True,  # Ctrl-C is for the runner, and not for an application that might swallow it.
+        )
+        assert self._child.stdin and self._child.stdout
+        self._orders, self._events = self._child.stdin, self._child.stdout
+
+    def __enter__(self) -> "_Process":
+        return self
+
+    def __exit__(self, raised: type[BaseException] | None, *_: object) -> None:
+        self._record.unpriced_calls += self._in_flight
+        with suppress(OSError):
+            self._orders.close()
+        try:
+            with suppress(subprocess.TimeoutExpired):
+                self._child.wait(0 if self._busy and raised is not _Halt else _GRACE_SECONDS)
+        finally:
+            self._child.kill()
+            self._child.wait()
+            self._events.close()
+
+    def load(self, experiment: Experiment, allow_unpriced: bool) -> None:
+        setup = {
+            "root": str(experiment.root),
+            "import_paths": list(map(str, experiment.import_paths)),
+            "call": experiment.call,
+            "check": experiment.check,
+            "cases": [(case.line, case.input, case.expected) for case in experiment.cases],
+            "allow_unpriced": allow_unpriced,
+            "model_overrides": self._variant.model_overrides,
+            "max_tokens": self._variant.max_tokens,
+            "kwargs": self._variant.kwargs,
+        }
+        self._order(setup, task=None)
+
+    def run(self, case: int, task: str) -> Run:
+        run = self._order({"case": case}, task)
+        self._log.outcome(task, run.success)
+        return run
+
+    def _order(self, order: dict[str, Any], task: str | None) -> Run:
+        self._busy = True
+        with suppress(BrokenPipeError):  # Its end is noticed below.
+            self._orders.write(json.dumps(order | {"left": self._record.left}).encode() + b"\n")
+            self._orders.flush()
+        run, record = Run(), self._record
+        for event in map(json.loads, self._events):
+            match event["event"]:
+                case "sent":
+                    self._in_flight += 1
+                case "call":
+                    self._in_flight -= 1
+                    self._count(event, run, task)
+                case "unseen":
+                    run.unpriced_calls += 1
+                    record.unpriced_calls += 1
+                case "stop":
+                    where = "" if event["kind"] == "budget" else f"{self._variant.name}: "
+                    record.stopped = Stopped(event["kind"], where + event["reason"])
+                case "end" if not record.stopped:
+                    run.success, run.error, self._busy = event.get("success", False), event.get("error"), False
+                    return run
+            if record.stopped and not self._in_flight:
+                raise _Halt
+        record.stopped = Stopped("error", f"{self._variant.name}: its process ended with status {self._child.wait()}")
+        raise _Halt
+
+    def _count(self, call: dict[str, Any], run: Run, task: str | None) -> None:
+        record, cost = self._record, call["cost"]
+        record.spent += cost or 0.0
+        record.held += call["held"]
+        record.unpriced_calls += cost is None
+        if line := call["line"]:
+            self._log.write(line | {"task_id": None if call["checking"] else task})
+        if not call["checking"]:
+            run.cost += cost or 0.0
+            run.calls += line is not None
+            run.changed_calls += call["changed"]
+            run.unpriced_calls += cost is None
+            run.cut_off += call["cut_off"]
+            if (call["status"] or 0) >= 300:
+                run.statuses[call["status"]] += 1

@@ -1,0 +1,172 @@
+"""The process in which one variant of the application runs.
+
+It takes its orders and reports its events as JSON Lines over the pipes that it starts with. The application's own
+output goes nowhere, because it may hold prompts and replies.
+"""
+
+import asyncio
+import copy
+import functools
+import inspect
+import json
+import os
+import pkgutil
+import sys
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import wrapt
+
+from harnessdoc.log import calling_site
+from harnessdoc.pricing.prices import Prices
+from harnessdoc.proof.experiment.budget import Budget
+from harnessdoc.proof.experiment.checks import CHECKS
+from harnessdoc.runtime import clients
+from harnessdoc.runtime.calls import Call, Listener, Stop, api_at
+
+
+class Worker(Listener):
+    def __init__(self) -> None:
+        self._orders = map(json.loads, os.fdopen(os.dup(0), "rb"))
+        self._events = os.fdopen(os.dup(1), "wb")
+        nowhere = os.open(os.devnull, os.O_RDWR)
+        for stream in range(3):
+            os.dup2(nowhere, stream)
+        self._lock, self._pid = threading.Lock(), os.getpid()
+        self._setup = next(self._orders)
+        self._budget = Budget(self._setup, Prices(Path(self._setup["root"])), self._tell)
+        self._turn = threading.Event()  # Set while the budget is this process's to spend.
+        self._runner = asyncio.Runner()  # One loop for all cases, as an application's clients are bound to it.
+
+    def serve(self) -> None:
+        clients.attach_to_process(self)
+        clients.attach_to_process(self._budget)
+        for name in ("httpx", "httpx2", "google.genai"):
+            wrapt.register_post_import_hook(clients.intercept_module, name)
+        sys.addaudithook(self._audit)
+        sys.path[:0] = self._setup["import_paths"]
+        self._take_turn(self._load)
+        for order in self._orders:
+            self._budget.left = order["left"]
+            self._take_turn(functools.partial(self._run, *copy.deepcopy(self._setup["cases"][order["case"]][1:])))
+
+    def before(self, call: Call) -> None:
+        if os.getpid() != self._pid:
+            self._budget.stop("error", "the application calls a model from a forked process, beyond the budget's reach")
+        elif not self._turn.is_set():
+            self._budget.stop("error", "the application calls a model after the function has returned")
+        else:
+            return
+        raise Stop(self._budget.stopped)
+
+    def _take_turn(self, work: Callable[[], dict[str, object]]) -> None:
+        self._turn.set()
+        try:
+            result = work()
+        except BaseException as error:
+            self._budget.stop("error", f"{type(error).__name__}: {error}")
+            result = {}
+        self._turn.clear()
+        while self._budget.busy:
+            self._runner.run(asyncio.sleep(0.005))
+        self._tell("end", **result)
+
+    def _load(self) -> dict[str, object]:
+        call, check = self._setup["call"], self._setup["check"]
+        try:
+            self._check = CHECKS.get(check) or pkgutil.resolve_name(check)
+            self._function = _maker_of(call)
+            signature = inspect.signature(self._function(), follow_wrapped=False)
+        except (Exception, SystemExit) as error:
+            self._budget.stop("error", f"the code could not be loaded: {_described(error)}: {error}")
+            return {}
+        for line, given, _ in self._setup["cases"]:
+            args, kwargs = self._arguments(given)
+            try:
+                signature.bind(*args, **kwargs)
+            except TypeError as error:
+                self._budget.stop("error", f"the case on line {line} does not fit {call}: {error}")
+                break
+        return {}
+
+    def _run(self, given: Any, expected: Any) -> dict[str, object]:
+        args, kwargs = self._arguments(given)
+        try:
+            output = self._finished(self._function()(*args, **kwargs))
+            self._budget.checking = True
+            success = self._finished(self._check(output, expected))
+        except BaseException as error:  # The application may exit, or be stopped by a control of its own.
+            return {"success": False, "error": _described(error)}
+        finally:
+            self._budget.checking = False
+        if success is None or isinstance(success, str | tuple | list | dict | float):
+            raise TypeError(f"{self._setup['check']} returned {type(success).__name__}, not True or False")
+        return {"success": bool(success), "error": None}
+
+    def _arguments(self, given: Any) -> tuple[list[Any], dict[str, Any]]:
+        extra = copy.deepcopy(self._setup["kwargs"])
+        return ([], given | extra) if isinstance(given, dict) else ([given], extra)
+
+    def _finished(self, result: Any) -> Any:
+        """What a coroutine returns, or all that a generator yields."""
+        if inspect.isawaitable(result) or inspect.isasyncgen(result):
+            result = self._runner.run(_awaited(result))
+        if inspect.isgenerator(result):
+            pieces: list[Any] = list(result)
+            return "".join(pieces) if all(isinstance(piece, str) for piece in pieces) else pieces
+        return result
+
+    def _audit(self, event: str, args: tuple[Any, ...]) -> None:
+        """requests, boto3 and urllib go through http.client, where a call can be noticed but not priced."""
+        if event == "http.client.send" and isinstance(args[1], bytes) and args[1].startswith(b"POST "):
+            path = args[1].split(b" ", 2)[1].partition(b"?")[0].decode("latin-1")
+            if api_at(path):
+                self._budget.unpriced("a call that does not go through httpx or a supported SDK cannot be priced")
+                if self._budget.left <= 0:
+                    self._budget.stop("budget", "the budget is spent")
+                if self._budget.stopped:
+                    raise Stop(self._budget.stopped)
+                self._tell("unseen")
+
+    def _tell(self, event: str, **fields: object) -> None:
+        try:
+            with self._lock:
+                self._events.write(json.dumps({"event": event, **fields}, default=str).encode() + b"\n")
+                self._events.flush()
+        except OSError:
+            os._exit(1)  # The runner is gone, and nobody would count what is spent.
+
+
+def _maker_of(name: str) -> Callable[[], Any]:
+    """What gives the function to call. A method gets a new instance for each run."""
+    function = pkgutil.resolve_name(name)
+    owner_name, _, attribute = name.rpartition(".")
+    owner = pkgutil.resolve_name(owner_name) if ":" in owner_name else None
+    if isinstance(owner, type) and inspect.isfunction(inspect.getattr_static(owner, attribute)):
+        return lambda: getattr(owner(), attribute)
+    return lambda: function
+
+
+async def _awaited(result: Any) -> Any:
+    if inspect.isawaitable(result):
+        result = await result
+    if inspect.isasyncgen(result):
+        pieces = [piece async for piece in result]
+        return (piece for piece in pieces)
+    return result
+
+
+def _described(error: BaseException) -> str:
+    """Its type and place. Its message may quote a prompt, a reply or a key."""
+    trace = error.__traceback__
+    site = None
+    while trace:
+        site = calling_site(trace.tb_frame) or site
+        trace = trace.tb_next
+    return f"{type(error).__name__} in {site}" if site else type(error).__name__
+
+
+if __name__ == "__main__":
+    Worker().serve()
