@@ -1,0 +1,47 @@
+"""What a fix is, and how its edits change a file's bytes."""
+
+import io
+import re
+import tokenize
+from collections.abc import Iterable
+from typing import NamedTuple
+
+LINE_END = re.compile(r"\r\n|\r|\n")
+
+
+class Edit(NamedTuple):
+    """Puts `text` in place of a span. As in a Place, characters count from 1 and the end column is exclusive."""
+
+    file: str
+    line: int
+    column: int
+    end_line: int
+    end_column: int
+    text: str  # With the file's own line ends.
+
+
+class Fix(NamedTuple):
+    title: str
+    safe: bool
+    edits: tuple[Edit, ...]  # They do not overlap, and all of them refer to the text before any is made.
+
+
+def encoding_of(content: bytes) -> str:
+    return tokenize.detect_encoding(io.BytesIO(content).readline)[0]
+
+
+def line_starts(text: str) -> list[int]:
+    return [0, *(match.end() for match in LINE_END.finditer(text))]
+
+
+def edited(content: bytes, edits: Iterable[Edit]) -> bytes:
+    """A Python file's content after `edits`, in the encoding that it had."""
+    encoding = encoding_of(content)
+    text = content.decode(encoding)
+    if text.encode(encoding) != content:
+        raise UnicodeError(f"{encoding} does not give back the same bytes")
+    starts = line_starts(text)
+    for edit in reversed(sorted(edits, key=lambda edit: edit[1:5])):
+        start, end = starts[edit.line - 1] + edit.column - 1, starts[edit.end_line - 1] + edit.end_column - 1
+        text = text[:start] + edit.text + text[end:]
+    return text.encode(encoding)
