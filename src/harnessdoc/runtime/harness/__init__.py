@@ -1,0 +1,1 @@
+"""Run-time controls, declared in harness.yaml."""
