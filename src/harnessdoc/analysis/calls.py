@@ -11,7 +11,7 @@ from astroid import nodes
 from harnessdoc.analysis import containers, files, library, strings, templates
 from harnessdoc.analysis.choices import each
 from harnessdoc.analysis.flow import first_reached, variable
-from harnessdoc.analysis.frames import Arguments, Frame, overlay
+from harnessdoc.analysis.frames import Account, Arguments, Frame, overlay
 from harnessdoc.analysis.scope import Action, Event
 from harnessdoc.analysis.source import scope_of
 from harnessdoc.analysis.syntax import Node, Path, falls_through, last_name, words
@@ -42,6 +42,7 @@ if TYPE_CHECKING:
     from harnessdoc.analysis.evaluator import Evaluator
 
 MAX_CALL_DEPTH = 12
+MAX_HELPER_STEPS = 400
 _MEMOISERS = {"cache", "lru_cache", "cached_property", "cached", "cache_resource", "cache_data"}
 
 
@@ -87,6 +88,7 @@ def bind(function: Function, arguments: Arguments) -> Callable[[str], Value]:
 class Calls:
     def __init__(self, evaluator: Evaluator) -> None:
         self._evaluator = evaluator
+        self._accounts: dict[Node, Account] = {}  # Each helper's latest.
 
     def call(self, callee: Value, arguments: Arguments) -> Value:
         return each(callee, lambda one: self._call(one, arguments))
@@ -110,16 +112,30 @@ class Calls:
     def enter(self, function: Function, arguments: Arguments, once: bool = False) -> Frame:
         scope = scope_of(function.node)
         once = once or arguments.frame.once or bool(scope.decorator_names & _MEMOISERS)
-        return Frame(self._evaluator, scope, function.closure, bind(function, arguments), arguments.frame, once)
+        frame = Frame(self._evaluator, scope, function.closure, bind(function, arguments), arguments.frame, once)
+        frame.account = arguments.frame.account
+        return frame
+
+    def _enter_helper(self, function: Function, arguments: Arguments) -> Frame | None:
+        """None once the budget is spent. A helper that spent it all without yielding a prompt is not tried again."""
+        account, latest = arguments.frame.account, self._accounts.get(function.node)
+        if _too_deep(function, arguments.frame) or (account and account.steps > MAX_HELPER_STEPS):
+            return None
+        if latest and latest.steps > MAX_HELPER_STEPS and not latest.found_prompt:
+            return None
+        frame = self.enter(function, arguments)
+        if account is None:
+            frame.account = self._accounts[function.node] = Account()
+        return frame
 
     def _returned(self, function: Function, arguments: Arguments) -> Value:
         if isinstance(function.node, nodes.Lambda):
             parameter = bind(function, arguments)
             names = {name: Lazy(partial(parameter, name)) for name in function.node.locals}
             return function.closure.with_inline(function.node, dict(names)).eval(function.node.body)
-        if _too_deep(function, arguments.frame):
+        frame = self._enter_helper(function, arguments)
+        if frame is None:
             return LOST
-        frame = self.enter(function, arguments)
         scope = frame.scope
         if scope.yields:
             values = [frame.lazy(node.value) for node in scope.yields if node.value]
@@ -145,7 +161,7 @@ class Calls:
                 if callee.path == "random.shuffle":
                     return callee.called(arguments)
                 return LOST if "cache" in words(last_name(call.func)) else before
-            if type(callee) is not Function or isinstance(callee.node, nodes.Lambda) or _too_deep(callee, frame):
+            if type(callee) is not Function or type(callee.node) is nodes.Lambda:
                 return before
             if event.action is Action.CALL and not self._evaluator.objects.may_write(callee, inner):
                 return before
@@ -153,7 +169,9 @@ class Calls:
             name = scope.receiver if event.action is Action.CALL else _parameter_for(event.node, call, callee)
             if name is None or not _changes(callee.node, (name, *inner)):
                 return before
-            changed = variable(self.enter(callee, arguments), (name, *inner))
+            if (inside := self._enter_helper(callee, arguments)) is None:
+                return LOST
+            changed = variable(inside, (name, *inner))
             if changed.at_exit() is changed.at_entry():
                 return before
             rebound = any(each.action is Action.BIND and each.path == (name,) for each in scope.events[name])

@@ -1,8 +1,7 @@
-"""Alternatives: making them at a branch, computing through them, and picking consistent sets of them."""
+"""Alternatives: making them at a branch, and computing through them."""
 
-from collections import deque
-from collections.abc import Callable, Hashable, Iterator, Sequence
-from typing import Any, TypeVar
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any
 
 from harnessdoc.analysis.values import (
     ABSENT,
@@ -20,13 +19,9 @@ from harnessdoc.analysis.values import (
     Text,
     Value,
     force,
-    leaves,
 )
 
-MAX_WORLDS = 48
-MAX_TEST_OUTCOMES = 24
 SHORT_TEXT = 200  # Ids, keys and paths are shorter, and must stay whole to be compared.
-T = TypeVar("T")
 
 
 def choose(key: Hashable, options: Sequence[Value]) -> Value:
@@ -71,9 +66,15 @@ def undecided(key: Hashable) -> Value:
 
 def select(test: Value, if_true: Callable[[], Value], if_false: Callable[[], Value]) -> Value:
     """`test` is TRUE, FALSE or a choice of them. A branch that cannot be taken is not evaluated."""
-    if test is not TRUE and test is not FALSE and (type(test) is not Choice or test.size > MAX_TEST_OUTCOMES):
-        test = undecided(object())
-    return each(test, lambda outcome: if_true() if outcome is TRUE else if_false())
+    if test is TRUE:
+        return if_true()
+    if test is FALSE:
+        return if_false()
+    if type(test) is not Choice:
+        return choose(object(), [if_true(), if_false()])
+    if test.options == (FALSE, TRUE):
+        return choose(test.key, [if_false(), if_true()])
+    return choose(test.key if test.options == (TRUE, FALSE) else test, [if_true(), if_false()])
 
 
 def negate(test: Value) -> Value:
@@ -123,6 +124,18 @@ def shared_start(runs: Sequence[Sequence[Value]]) -> int:
     return count
 
 
+def _merge_unknowns(_: Hashable, unknowns: Sequence[Opaque]) -> Value | None:
+    """One unknown is as good as another, unless its path may name an SDK's method or a tool's output."""
+    if LOST in unknowns:
+        return LOST if all(value.path.startswith("?") for value in unknowns) else None
+    paths = {value.path for value in unknowns}
+    if any(not path.startswith("?") or path.startswith(("?|", "?+", "?[:")) for path in paths):
+        return None
+    if len(paths) > 1 and any(path.count(".") > 1 for path in paths):
+        return None
+    return Opaque(unknowns[0].path if len(paths) == 1 else "?", sources=tuple(unknowns))
+
+
 def _merge_texts(key: Hashable, texts: Sequence[Text]) -> Value | None:
     start = shared_start([text.parts for text in texts])
     if not start or all(text.literal is not None and text.length < SHORT_TEXT for text in texts):
@@ -156,58 +169,8 @@ def _merge_entry(key: Hashable, options: list[Value]) -> Value:
 
 
 _MERGES: dict[type, Callable[[Hashable, Any], Value | None]] = {
+    Opaque: _merge_unknowns,
     Text: _merge_texts,
     Seq: _merge_sequences,
     Map: _merge_maps,
 }
-
-
-class World:
-    """One outcome for each choice."""
-
-    def __init__(self, picks: dict[Hashable, int]) -> None:
-        self.picks = dict(picks)
-        self.met: dict[Hashable, int] = {}
-
-    def __call__(self, value: Value) -> Value:
-        value = force(value)
-        while type(value) is Choice:
-            self.met.setdefault(value.key, len(value.options))
-            value = force(value.options[self.picks.get(value.key, 0)])
-        return value
-
-    def assume(self, test: Value, outcome: Value) -> bool:
-        """Settle open choices so that `test` has this outcome. False if the ones already made rule it out."""
-        test = force(test)
-        if type(test) is not Choice:
-            return test is outcome or test is LOST
-        if test.key in self.picks:
-            return self.assume(test.options[self.picks[test.key]], outcome)
-        viable = [index for index, option in enumerate(test.options) if outcome in leaves(option)]
-        if len(viable) > 1:
-            self.met.setdefault(test.key, len(test.options))
-        for index in viable:
-            self.picks[test.key] = index
-            if self.assume(test.options[index], outcome):
-                return True
-        self.picks.pop(test.key, None)
-        return False
-
-
-def in_each_world(compute: Callable[[World], T | None]) -> Iterator[T]:
-    """Run `compute` until every option has been seen once, which takes far fewer runs than every combination."""
-    waiting: deque[dict[Hashable, int]] = deque([{}])
-    tried: set[Hashable] = set()
-    for _ in range(MAX_WORLDS):
-        if not waiting:
-            return
-        picks = waiting.popleft()
-        world = World(picks)
-        result = compute(world)
-        if result is not None:
-            yield result
-        for key, count in world.met.items():
-            if key not in tried:
-                tried.add(key)
-                taken = world.picks.get(key, 0)
-                waiting.extend({**picks, key: index} for index in range(count) if index != taken)

@@ -14,7 +14,7 @@ from harnessdoc.analysis.library import option_names
 from harnessdoc.analysis.source import scope_of
 from harnessdoc.analysis.strings import with_default
 from harnessdoc.analysis.syntax import Node, last_name, owner
-from harnessdoc.analysis.values import LOST, Class, Function, Instance, Map, Opaque, Root, Value
+from harnessdoc.analysis.values import Class, Function, Instance, Map, Opaque, Root, Value, settle
 
 if TYPE_CHECKING:
     from harnessdoc.analysis.callers import CallGraph
@@ -88,6 +88,7 @@ class Entries:
         if self._graph is None or depth >= MAX_LOOKUP_DEPTH:
             return None
         if (function, depth, "entered") not in (memo := self.frame(function, depth).memo):
+            self._evaluator.forgo_in_test()
             edges = self._graph.application_callers(function)[:MAX_CALLERS]
             entered = (edge.enter(self.frame(owner(edge.node), depth + 1), function) for edge in edges)
             memo[function, depth, "entered"] = [
@@ -119,10 +120,9 @@ class Entries:
 
     def any_instance(self, cls: Class, depth: int = 0) -> Value:
         """`self`: any object that the project makes of the class or of a subclass, at any time in its life."""
-        if (cls.node, depth) not in self._instances:
-            self._instances[cls.node, depth] = LOST
-            self._instances[cls.node, depth] = self._evaluator.objects.aged(any_of(self._made(cls, depth)))
-        return self._instances[cls.node, depth]
+        return settle(
+            self._instances, (cls.node, depth), lambda: self._evaluator.objects.aged(any_of(self._made(cls, depth)))
+        )
 
     def _made(self, cls: Class, depth: int) -> list[Value]:
         objects, graph = self._evaluator.objects, self._graph if depth < MAX_LOOKUP_DEPTH else None

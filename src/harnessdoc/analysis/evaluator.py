@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, TypeVar
@@ -18,7 +19,7 @@ from harnessdoc.analysis.frames import Arguments, Frame, overlay
 from harnessdoc.analysis.imports import Imports
 from harnessdoc.analysis.loader import Loader
 from harnessdoc.analysis.objects import Objects
-from harnessdoc.analysis.source import source_of
+from harnessdoc.analysis.source import source_of, spelling
 from harnessdoc.analysis.strings import concatenate, is_textual, render
 from harnessdoc.analysis.syntax import COMPREHENSIONS, Node, block_of, contains, walk
 from harnessdoc.analysis.values import (
@@ -41,6 +42,7 @@ from harnessdoc.analysis.values import (
     Seq,
     Splice,
     Text,
+    TooCostly,
     Value,
     constant,
     derived,
@@ -55,6 +57,8 @@ if TYPE_CHECKING:
     from harnessdoc.analysis.callers import CallGraph
 
 MAX_STEPS = 30_000
+MAX_TEST_STEPS = 60
+PROMPT_LENGTH = 400
 MAX_DEPTH = 300
 T = TypeVar("T")
 _SINGLETONS = {None: NONE, True: TRUE, False: FALSE}
@@ -73,12 +77,16 @@ class Evaluator:
         self.open_frame = self.entries.frame
         self._steps_left = MAX_STEPS
         self._depth = 0
+        self._costly_tests: Counter[Node] = Counter()
+        self._test_ends_at: int | None = None
 
     def renew_budget(self) -> None:
         self._steps_left = MAX_STEPS
 
     def step(self, compute: Callable[..., Value], *arguments: object) -> Value:
         self._steps_left -= 1
+        if self._test_ends_at is not None and self._steps_left < self._test_ends_at:
+            raise TooCostly
         if self._steps_left < 0 or self._depth > MAX_DEPTH:
             return LOST
         self._depth += 1
@@ -87,15 +95,48 @@ class Evaluator:
         finally:
             self._depth -= 1
 
+    def forgo_in_test(self) -> None:
+        """Called before work that is too slow to do only to decide a branch."""
+        if self._test_ends_at is not None:
+            raise TooCostly
+
     def eval(self, node: Node, frame: Frame) -> Value:
         value: Value | None = frame.memo.get(node)
         if value is None:
             handler = _HANDLERS.get(type(node))
             value = frame.memo[node] = self.step(handler, self, node, frame) if handler else LOST
+            if account := frame.account:
+                account.steps += 1
+                account.found_prompt |= type(value) is Text and value.length > PROMPT_LENGTH
         return value
 
     def test(self, node: Node, frame: Frame) -> Value:
-        return truth(self.eval(node, frame))
+        """Most tests cannot be decided anyway, so each gets few steps, and then both of its branches count."""
+        if (node, "test") not in frame.memo:
+            frame.memo[node, "test"] = self._test(node, frame)
+        outcome: Value = frame.memo[node, "test"]
+        return outcome
+
+    def _test(self, node: Node, frame: Frame) -> Value:
+        if self._costly_tests[node] < 2:
+            if (outcome := self.cheaply(lambda: truth(self.eval(node, frame)))) is not None:
+                return outcome
+            self._costly_tests[node] += 1
+        is_negated = isinstance(node, nodes.UnaryOp) and node.op == "not"
+        outcome = undecided((frame, spelling(node.operand if is_negated else node)))
+        return negate(outcome) if is_negated else outcome
+
+    def cheaply(self, compute: Callable[[], T]) -> T | None:
+        """None if it takes more than a few steps."""
+        if self._test_ends_at is not None:
+            return compute()
+        self._test_ends_at = self._steps_left - MAX_TEST_STEPS
+        try:
+            return compute()
+        except TooCostly:
+            return None
+        finally:
+            self._test_ends_at = None
 
     def matches(self, case: Node, frame: Frame) -> Value:
         """Whether a `case` of a `match` statement applies."""
@@ -190,7 +231,6 @@ class Evaluator:
                 default = default_of(binder, name)
                 value = frame.eval(default) if default else Opaque(f"?{name}", root=Root.ITEM, node=binder)
             elif generator := next((each for each in binder.generators if contains(each.target, target)), None):
-                frame.memo[binder, name] = LOST
                 value = unpack(target, loop_item(binder, frame.eval(generator.iter)), generator.target)
             else:
                 return None

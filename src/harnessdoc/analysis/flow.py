@@ -44,6 +44,7 @@ from harnessdoc.analysis.values import (
     derived,
     force,
     leaves,
+    settle,
 )
 
 Outcome = tuple[Node, Callable[[], Value]]
@@ -174,11 +175,10 @@ class Variable:
     def before(self, statement: Node) -> Value:
         if not self._plan:
             return self.at_entry()
-        if statement not in self._before:
-            self._before[statement] = LOST
-            block = block_of(statement)
-            self._before[statement] = self._run(block[: block.index(statement)], statement)
-        return self._before[statement]
+        if statement in self._before:
+            return self._before[statement]
+        block = block_of(statement)
+        return settle(self._before, statement, lambda: self._run(block[: block.index(statement)], statement))
 
     def _end_of(self, block: Sequence[Node]) -> Value:
         return self._run(block, block[0])
@@ -205,11 +205,10 @@ class Variable:
         return self._apply(parent, partial(self.before, parent))
 
     def at_entry(self) -> Value:
-        if "entry" not in self._before:
-            self._before["entry"] = LOST
-            name, *attributes = self._path
-            self._before["entry"] = self._project(self._frame.evaluator.initial(name, self._frame), attributes)
-        return self._before["entry"]
+        name, *attributes = self._path
+        return settle(
+            self._before, "entry", lambda: self._project(self._frame.evaluator.initial(name, self._frame), attributes)
+        )
 
     def _project(self, value: Value, attributes: Sequence[str]) -> Value:
         for name in attributes:
@@ -217,10 +216,7 @@ class Variable:
         return value
 
     def after(self, statement: Node) -> Value:
-        if statement not in self._after:
-            self._after[statement] = LOST
-            self._after[statement] = self._frame.evaluator.step(self._execute, statement)
-        return self._after[statement]
+        return settle(self._after, statement, lambda: self._frame.evaluator.step(self._execute, statement))
 
     def _execute(self, statement: Node) -> Value:
         start = cache(lambda: self._apply(statement, partial(self.before, statement)))

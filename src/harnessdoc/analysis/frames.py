@@ -30,6 +30,14 @@ if TYPE_CHECKING:
     from harnessdoc.analysis.evaluator import Evaluator
 
 
+class Account:
+    """The steps spent on one helper's result, with everything that it calls."""
+
+    def __init__(self) -> None:
+        self.steps = 0
+        self.found_prompt = False
+
+
 class Frame:
     def __init__(
         self,
@@ -46,6 +54,7 @@ class Frame:
         self.caller = caller
         self.once = once  # It runs at import, or its result is kept, so a clock read in it does not change.
         self.on_route = False  # It leads to the call site, and is not just computing a value.
+        self.account: Account | None = None
         self.parameters_read: dict[str, Value] = {}
         self.memo: dict[Hashable, Any] = {}
         self._parameter = parameter

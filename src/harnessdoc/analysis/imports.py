@@ -14,7 +14,20 @@ from harnessdoc.analysis.flow import variable
 from harnessdoc.analysis.frames import Frame
 from harnessdoc.analysis.source import Source, source_of
 from harnessdoc.analysis.syntax import Node
-from harnessdoc.analysis.values import ABSENT, LOST, NONE, FilePath, Map, Module, Opaque, Seq, Splice, Value, leaves
+from harnessdoc.analysis.values import (
+    ABSENT,
+    LOST,
+    NONE,
+    FilePath,
+    Map,
+    Module,
+    Opaque,
+    Seq,
+    Splice,
+    Value,
+    leaves,
+    settle,
+)
 
 if TYPE_CHECKING:
     from harnessdoc.analysis.evaluator import Evaluator
@@ -66,14 +79,11 @@ class Imports:
 
     def global_value(self, source: Source, name: str) -> Value:
         """What a function sees: the value after import, and after whatever other functions do to it."""
-        key = (source.module, name)
-        if key not in self._globals:
-            self._globals[key] = LOST
-            frame = self._evaluator.open_frame(source.module)
-            self._globals[key] = self._evaluator.objects.aged(
-                self._later(source, name, variable(frame, (name,)).at_exit())
-            )
-        return self._globals[key]
+        return settle(self._globals, (source.module, name), lambda: self._global_value(source, name))
+
+    def _global_value(self, source: Source, name: str) -> Value:
+        imported = variable(self._evaluator.open_frame(source.module), (name,)).at_exit()
+        return self._evaluator.objects.aged(self._later(source, name, imported))
 
     def _later(self, source: Source, name: str, imported: Value) -> Value:
         if any(type(option) in (Seq, Map) for option in leaves(imported)) and name in self._changed_in_place(source):

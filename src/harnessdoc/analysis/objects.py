@@ -53,11 +53,11 @@ class Objects:
     def order(self, cls: Class) -> list[Class | Opaque]:
         """The class and its bases, most specific first. A base from outside the project stays in it, as an Opaque."""
         if cls.order is None:
-            cls.order = [cls]
             line: list[Class | Opaque] = [cls]
             for node in cls.node.bases:
                 base = next(leaves(cls.closure.eval(node.value if isinstance(node, nodes.Subscript) else node)))
-                line += self.order(base) if type(base) is Class else [base if type(base) is Opaque else LOST]
+                is_earlier = type(base) is Class and self._evaluator.step(lambda: self.order(base)[0]) is not LOST  # noqa: B023
+                line += self.order(base) if is_earlier else [base if type(base) is Opaque else LOST]
             cls.order = list(dict.fromkeys(reversed(line)))[::-1] if cls not in line[1:] else [cls]
         return cls.order
 

@@ -35,7 +35,7 @@ class Options:
         self.sdk = sdk
         self.callee = callee
         self.template: Opaque | None = None  # A LangChain prompt template that the input fills.
-        self.incomplete = False  # Unknown arguments could add anything.
+        self.unknowns: list[Value] = []  # Arguments that could add anything.
         self.paths: list[str] = []
         self.url = ""
         self._pick = pick
@@ -71,7 +71,7 @@ class Options:
         )
 
     def _add_table(self, table: Map, depth: int) -> None:
-        self.incomplete |= table.rest is not None
+        self.unknowns += filter(None, [table.rest])
         self._values.update(table.entries)
         for name in (*sdks.NESTED, "model"):
             if name in table.entries and depth < 4:
@@ -90,7 +90,7 @@ class Options:
             del self._values[name]
             self.add_setup(value, depth)
         elif type(value) is Opaque and name not in ("model", "client", "content"):
-            self.incomplete |= name != "config" or self.sdk.provider != "langchain"
+            self.unknowns += [value] if name != "config" or self.sdk.provider != "langchain" else []
 
 
 def recognise(callee: Value, arguments: Arguments, pick: Pick, wrappers: tuple[Wrapper, ...] = ()) -> Options | None:
@@ -115,7 +115,7 @@ def recognise(callee: Value, arguments: Arguments, pick: Pick, wrappers: tuple[W
 def declared(wrapper: Wrapper, callee: Opaque, arguments: Arguments, pick: Pick) -> Options:
     vendor = {"anthropic": "anthropic", "openai": "openai", "gemini": "google"}.get(wrapper.provider)
     options = Options(Sdk(wrapper.provider, "", "", "", vendor), callee, pick)
-    options.incomplete = arguments.keywords.rest is not None
+    options.unknowns += filter(None, [arguments.keywords.rest])
     parts = {
         "model": wrapper.model,
         "system": wrapper.system,

@@ -7,6 +7,7 @@ from typing import Any
 from astroid import nodes
 
 from harnessdoc.analysis import provenance, sdks
+from harnessdoc.analysis.evaluator import Evaluator
 from harnessdoc.analysis.options import Pick
 from harnessdoc.analysis.source import place_of, scope_of, source_of
 from harnessdoc.analysis.strings import render
@@ -32,7 +33,6 @@ from harnessdoc.analysis.values import (
     text,
 )
 from harnessdoc.callsite import Kind, Section, Segment
-from harnessdoc.results import Place
 
 MAX_SEGMENTS = 5_000
 _ROLES = {"developer": "system", "human": "user", "ai": "assistant", "model": "assistant", "function": "tool"}
@@ -43,18 +43,21 @@ _LENGTH_CHECK = re.compile(r"\b(?:len|getsize)\([^\n]*\) *[<>]|st_size")
 
 
 class Prefix:
-    def __init__(self, pick: Pick, at: Node, loops: Collection[Node]) -> None:
+    def __init__(self, pick: Pick, evaluator: Evaluator, at: Node, loops: Collection[Node]) -> None:
         self.segments: list[Segment] = []
         self.grown_by: set[Node] = set()  # The loops that add turns.
+        self.unknowns: list[Value] = []
         self.unknown_blocks = False  # Some part is not text, and cannot be seen.
         self.foreign_blocks = False  # Such a part was made by code outside the project.
         self._pick = pick
+        self._cheaply = evaluator.cheaply
         self._at = at
         self._loops = loops
         self._section: Section = "tools"
         self._role = "tools"
         self._turn = 0
         self._repeated = False
+        self._has_history = False
 
     def tools(self, value: Value) -> None:
         self._data(value, 0)
@@ -68,6 +71,7 @@ class Prefix:
 
     def history(self) -> None:
         self._section = "messages"
+        self._has_history = True
         self._add(Kind.HISTORY, "earlier turns", self._at)
 
     def messages(self, value: Value, is_list: bool) -> None:
@@ -132,6 +136,7 @@ class Prefix:
 
     def _note_unknown(self, value: Value) -> None:
         self.unknown_blocks = True
+        self.unknowns.append(value)
         is_library = (
             type(value) is Opaque
             and not value.path.startswith(("?", "builtins.", "json.", "os."))
@@ -274,7 +279,12 @@ class Prefix:
             return self._add(Kind.VOLATILE, found.what, hole.node, source=place_of(found.node))
         name = last_name(hole.node) or (value.name if type(value) is Opaque else "")
         name = f"`{name}`" if name.isidentifier() else "a value"
-        roots = provenance.roots(value)
+        self.unknowns.append(value)
+        roots = (
+            ()
+            if self._repeated and self._section == "messages" and self._has_history
+            else self._cheaply(lambda: provenance.roots(value)) or ()
+        )
         per_item = any(root.root is Root.ITEM and root.node in self._loops for root in roots)
         varies = per_item or (any(map(provenance.differs_per_request, roots)) and not provenance.is_setting(name))
         what, reader = (self._role == "tool" and provenance.unlimited_output(value)) or (None, None)
@@ -284,7 +294,17 @@ class Prefix:
         return self._add(kind, name, hole.node, per_item=per_item, unlimited=what, source=reader and place_of(reader))
 
     def _add(self, kind: Kind, characters: str, origin: Node | str, **more: Any) -> None:
-        place = Place(origin, 1, 1, 1, 1, "<file>") if isinstance(origin, str) else place_of(origin)
+        last = self.segments[-1] if self.segments else None
+        if (
+            kind is Kind.STATIC
+            and self._section == "tools"
+            and last
+            and last.kind is kind
+            and last.repeated == self._repeated
+        ):
+            self.segments[-1] = Segment(kind, last.text + characters, *last[2:])  # A schema has hundreds of pieces.
+            return
+        place = place_of(origin)
         self.segments.append(
             Segment(kind, characters, place, self._section, self._role, self._turn, repeated=self._repeated, **more)
         )

@@ -1,7 +1,7 @@
 """Where a run-time value comes from: the clock, a request, the model, a command."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from harnessdoc.analysis import sdks
@@ -122,7 +122,7 @@ _KEEPS_SIZE = frozenset(
         "text",
     ]
 )
-MAX_ROOTS_DEPTH = 25
+MAX_ROOTS_DEPTH = 12
 
 
 class Volatile(NamedTuple):
@@ -189,7 +189,6 @@ def roots(value: Value, depth: int = 0) -> frozenset[Opaque]:
     if type(value) is not Opaque:
         return frozenset().union(*(roots(part, depth + 1) for part in _parts(value)))
     if value.roots is None:
-        value.roots = frozenset()
         if value.root is Root.PARAMETER or is_reply(value) or value.path.startswith(_PERSON_OR_CLIENT):
             value.roots = frozenset([value])
         else:
@@ -214,6 +213,18 @@ def _parts(value: Value) -> Iterator[Value]:
         yield from value.items[:8]
     elif type(value) is Map:
         yield from list(value.entries.values())[:8]
+
+
+def awaits_caller(value: Value, functions: Collection[Node], depth: int = 3) -> bool:
+    """Whether `value` is a parameter of one of `functions`, or a part of one, which a caller could make known."""
+    if type(value) is Text:
+        return any(awaits_caller(part.value, functions, depth) for part in value.parts if type(part) is Hole)
+    if type(value) is not Opaque:
+        return False
+    start = value.lineage()[0]
+    return start.node in functions or (
+        depth > 0 and any(awaits_caller(source, functions, depth - 1) for source in start.sources)
+    )
 
 
 def is_setting(name: str) -> bool:

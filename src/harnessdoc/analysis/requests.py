@@ -1,6 +1,6 @@
 """Turns a recognised call into a Request record."""
 
-from collections.abc import Collection
+from typing import NamedTuple
 
 from harnessdoc.analysis import langchain, sdks
 from harnessdoc.analysis.options import Options, Pick, outline
@@ -45,11 +45,15 @@ _DIRECT_PREFIXES = (
 )
 
 
-def normalise(
-    options: Options, pick: Pick, at: Node, loops: Collection[Node], project_marks: bool
-) -> tuple[Request, set[Node]]:
-    """Also gives the loops that grow its history. `project_marks`: cache markers appear somewhere in the project."""
-    prefix = _lay_out(options, pick, at, loops)
+class Sent(NamedTuple):
+    request: Request
+    grown_by: frozenset[Node]  # The loops that add to its history.
+
+
+def normalise(options: Options, pick: Pick, prefix: Prefix, project_marks: bool) -> Sent:
+    """`project_marks`: cache markers appear somewhere in the project."""
+    _lay_out(options, pick, prefix)
+    prefix.unknowns += filter(None, [options.get(*sdks.MODEL), options.get(*sdks.OUTPUT_CAP), *options.unknowns])
     model, model_origin = _model(options.get(*sdks.MODEL), pick)
     cap = options.get(*sdks.OUTPUT_CAP)
     cap = cap if type(cap) is Const and type(cap.value) is int else None
@@ -65,11 +69,11 @@ def normalise(
         local=bool(sdks.LOCAL.search(" ".join([address, model or "", *options.paths]))),
         output_cap=cap and cap.value,
         segments=tuple(prefix.segments),
-        may_hide_marker=options.incomplete
+        may_hide_marker=bool(options.unknowns)
         or prefix.foreign_blocks
         or (prefix.unknown_blocks and project_marks)
         or bool(options.find("middleware")),
-        may_hide_options=options.incomplete,
+        may_hide_options=bool(options.unknowns),
         streams="stream" in method.lower()
         or "stream" in options.url
         or _is_on(options.get("stream", "streaming"), pick),
@@ -80,11 +84,10 @@ def normalise(
         model_origin=model_origin,
         cap_origin=place_of(cap.node) if cap and cap.node else None,
     )
-    return request, prefix.grown_by
+    return Sent(request, frozenset(prefix.grown_by))
 
 
-def _lay_out(options: Options, pick: Pick, at: Node, loops: Collection[Node]) -> Prefix:
-    prefix = Prefix(pick, at, loops)
+def _lay_out(options: Options, pick: Pick, prefix: Prefix) -> None:
     if tools := options.find(*sdks.TOOLS):
         prefix.tools(options.raw(tools))
     template, given = options.template, options.find(*sdks.MESSAGES)
@@ -105,7 +108,6 @@ def _lay_out(options: Options, pick: Pick, at: Node, loops: Collection[Node]) ->
         prefix.messages(messages, is_list=given == "messages")
     if options.find(*sdks.MARKER_WORDS):
         prefix.marker()
-    return prefix
 
 
 def _model(value: Value | None, pick: Pick) -> tuple[str | None, Place | None]:
@@ -114,7 +116,7 @@ def _model(value: Value | None, pick: Pick) -> tuple[str | None, Place | None]:
     if type(value) is not Text or not (name := outline(value, pick)) or not name.isascii() or len(name) > 200:
         return None, None
     origin = next((part.origin for part in reversed(value.parts) if type(part) is Static), None)
-    return name, Place(origin, 1, 1, 1, 1, "<file>") if isinstance(origin, str) else origin and place_of(origin)
+    return name, place_of(origin) if origin else None
 
 
 def _is_on(value: Value | None, pick: Pick) -> bool:

@@ -9,7 +9,6 @@ from astroid import nodes
 
 from harnessdoc.analysis import sdks
 from harnessdoc.analysis.callers import CallGraph, Resolver
-from harnessdoc.analysis.choices import World, in_each_world
 from harnessdoc.analysis.discards import discard_of, is_only_returned
 from harnessdoc.analysis.edges import Edge, Entry, Way
 from harnessdoc.analysis.evaluator import Evaluator
@@ -25,10 +24,13 @@ from harnessdoc.analysis.loops.items import (
 )
 from harnessdoc.analysis.loops.limits import enforces_limit
 from harnessdoc.analysis.options import recognise
-from harnessdoc.analysis.requests import normalise
+from harnessdoc.analysis.prefix import Prefix
+from harnessdoc.analysis.provenance import awaits_caller
+from harnessdoc.analysis.requests import Sent, normalise
 from harnessdoc.analysis.source import place_of, scope_of, source_of
 from harnessdoc.analysis.syntax import Node, branches_taken, early_exits, last_name, owner
 from harnessdoc.analysis.values import FALSE, TRUE, Value, text
+from harnessdoc.analysis.worlds import World, in_each_world
 from harnessdoc.callsite import Loop, Request
 from harnessdoc.settings import Settings
 
@@ -42,8 +44,8 @@ _REGEX_CALLS = {"search", "match", "fullmatch", "findall", "finditer"}
 class Route(NamedTuple):
     edges: tuple[Edge, ...]  # The site, then its callers going outward.
     frames: tuple[Frame, ...]  # The frame that each edge is in.
-    requests: tuple[tuple[Request, frozenset[Node]], ...]  # Each with the loops that grow its history.
-    idle_hops: int
+    sent: tuple[Sent, ...]
+    idle_hops: int  # How many of its outermost functions have left no part of the request to their callers.
     confirmed: bool  # No hop rests on a common method name alone.
 
 
@@ -54,11 +56,14 @@ class Routes:
         self._settings = settings
         self._loops = Loops(graph, Resolver(evaluator.loader))
         self._entries: dict[tuple[Frame, Edge, Node], Entry | None] = {}
+        self._conditions: dict[tuple[Frame, Edge], list[tuple[Value, Value]]] = {}
         self._visits: Counter[tuple[Edge, Node]] = Counter()
+        self._climbed: set[tuple[Node, tuple[Sent, ...]]] = set()
 
     def requests_of(self, site: Edge) -> tuple[Request, ...]:
         self._visits.clear()
-        start = self._follow((site,), 0)
+        self._climbed.clear()
+        start = self._follow((site,), None)
         if start is None:
             return ()
         climbs = role_of(source_of(site.node).file) != "test"
@@ -67,52 +72,77 @@ class Routes:
     def _climb(self, route: Route, inner: tuple[Request, ...]) -> list[Request]:
         here = self._finished(route, inner)
         function = owner(route.edges[-1].node)
+        if (function, route.sent) in self._climbed and route.confirmed:
+            # The callers have been seen with these very requests, so only this route's own loops are news.
+            return [request._replace(model=None, segments=(), inner=()) for request in here[:1]]
+        if route.confirmed:
+            self._climbed.add((function, route.sent))
         found: list[Request] = []
-        if (
-            isinstance(function, nodes.FunctionDef)
-            and len(route.edges) <= MAX_CALLERS_DEEP
-            and route.idle_hops <= MAX_IDLE_HOPS
-        ):
-            on_route = {owner(edge.node) for edge in route.edges}
-            for edge in self._graph.application_callers(function):
-                if (
-                    owner(edge.node) in on_route
-                    or self._visits[edge, function] >= MAX_VISITS_PER_CALL
-                    or self._visits.total() >= MAX_ROUTES
-                ):
-                    continue
-                self._visits[edge, function] += 1
-                if longer := self._follow((*route.edges, edge), route.idle_hops):
-                    found += self._climb(longer, here)
+        for edge in self._callers_worth_seeing(route, function):
+            if longer := self._follow((*route.edges, edge), route):
+                found += self._climb(longer, here)
         return found or (list(here) if route.confirmed else [])
 
-    def _follow(self, edges: tuple[Edge, ...], idle_hops: int) -> Route | None:
+    def _callers_worth_seeing(self, route: Route, function: Node) -> Iterator[Edge]:
+        if (
+            not isinstance(function, nodes.FunctionDef)
+            or len(route.edges) > MAX_CALLERS_DEEP
+            or route.idle_hops > MAX_IDLE_HOPS
+        ):
+            return
+        on_route = {owner(edge.node) for edge in route.edges}
+        for edge in self._graph.application_callers(function):
+            is_spent = self._visits[edge, function] >= MAX_VISITS_PER_CALL or self._visits.total() >= MAX_ROUTES
+            if owner(edge.node) not in on_route and not is_spent:
+                self._visits[edge, function] += 1
+                yield edge
+
+    def _follow(self, edges: tuple[Edge, ...], shorter: Route | None) -> Route | None:
         """Run the route from its outermost caller in. None if it cannot be taken."""
         self._evaluator.renew_budget()
-        top = frame = self._evaluator.open_frame(owner(edges[-1].node), None)
-        frames, conditions, confirmed = [frame], [], True
+        top = self._evaluator.open_frame(owner(edges[-1].node), None)
+        if shorter and shorter.confirmed and shorter.idle_hops and not self._takes_hints(shorter):
+            return Route(edges, (*shorter.frames, top), shorter.sent, shorter.idle_hops + 1, edges[-1].distinctive)
+        frames, conditions, confirmed = [top], [], True
         for edge, inner in zip(edges[:0:-1], edges[-2::-1], strict=True):
-            key = (frame, edge, owner(inner.node))
+            key = (frames[0], edge, owner(inner.node))
             if key not in self._entries:
-                self._entries[key] = edge.enter(frame, owner(inner.node))
+                self._entries[key] = edge.enter(frames[0], owner(inner.node))
             if (entry := self._entries[key]) is None:
                 return None
             conditions.append((entry.condition, TRUE))
             confirmed &= entry.certain or edge.distinctive
-            frame = entry.frame
-            frames.insert(0, frame)
-        for edge, holder in zip(edges, frames, strict=True):
-            tests = (*branches_taken(edge.node), *early_exits(edge.node))
-            conditions += [(self._evaluator.test(test, holder), TRUE if outcome else FALSE) for test, outcome in tests]
-        requests = self._requests(edges, frame, conditions)
-        if not requests and len(edges) == 1:  # A site is listed even if we think that it cannot be reached.
-            requests = self._requests(edges, frame, [])
-        is_open = bool(top.parameters_read) or (top.closure is not None and bool(top.closure.parameters_read))
-        return Route(edges, tuple(frames), requests, 0 if is_open else idle_hops + 1, confirmed) if requests else None
+            frames.insert(0, entry.frame)
+        conditions += [
+            condition for edge, frame in zip(edges, frames, strict=True) for condition in self._to_reach(edge, frame)
+        ]
+        sent, unknowns = self._sent(edges, frames[0], conditions)
+        if not sent and shorter is None:  # A site is listed even if we think that it cannot be reached.
+            sent, unknowns = self._sent(edges, frames[0], [])
+        functions = {top.scope.node, *top.scope.node.node_ancestors()}
+        is_open = (
+            not confirmed
+            or top.scope.receiver in top.parameters_read
+            or any(awaits_caller(value, functions) for value in unknowns)
+        )
+        idle_hops = 0 if is_open else 1 + (shorter.idle_hops if shorter else 0)
+        return Route(edges, tuple(frames), sent, idle_hops, confirmed) if sent else None
 
-    def _requests(
+    def _takes_hints(self, route: Route) -> bool:
+        """Whether this caller's arguments could settle a branch, or say that a derived value is the same each time."""
+        return route.idle_hops == 1 and bool(route.frames[-1].parameters_read)
+
+    def _to_reach(self, edge: Edge, frame: Frame) -> list[tuple[Value, Value]]:
+        if (frame, edge) not in self._conditions:
+            tests = (*branches_taken(edge.node), *early_exits(edge.node))
+            self._conditions[frame, edge] = [
+                (self._evaluator.test(test, frame), TRUE if outcome else FALSE) for test, outcome in tests
+            ]
+        return self._conditions[frame, edge]
+
+    def _sent(
         self, edges: Sequence[Edge], frame: Frame, conditions: list[tuple[Value, Value]]
-    ) -> tuple[tuple[Request, frozenset[Node]], ...]:
+    ) -> tuple[tuple[Sent, ...], set[Value]]:
         site = edges[0]
         callee, arguments = frame.eval(site.callee), site.arguments(frame)
         loops = {
@@ -121,8 +151,9 @@ class Routes:
             for node in (*(loop for loop, _ in self._loops.around(edge)), *edge.node.node_ancestors())
         }
         declared = self._declared_models(edges)
+        unknowns: set[Value] = set()
 
-        def request_in(world: World) -> list[tuple[Request, frozenset[Node]]] | None:
+        def sent_in(world: World) -> list[Sent] | None:
             if not all(world.assume(test, outcome) for test, outcome in conditions):
                 return None
             options = recognise(callee, arguments, world, self._settings.wrappers)
@@ -132,13 +163,14 @@ class Routes:
             for model in declared or [None]:
                 if model:
                     options.set("model", text(model, site.node))
-                request, grown_by = normalise(options, world, site.node, loops, self._project_marks)
-                made.append((request, frozenset(grown_by)))
+                prefix = Prefix(world, self._evaluator, site.node, loops)
+                made.append(normalise(options, world, prefix, self._project_marks))
+                unknowns.update(prefix.unknowns, [] if options.sdk.resources else [options.callee])
             return made
 
-        found = list(dict.fromkeys(request for made in in_each_world(request_in) for request in made))
+        found = list(dict.fromkeys(sent for made in in_each_world(sent_in) for sent in made))
         # Where a default names the model, the rules go by that one and not by whatever might override it.
-        return tuple([pair for pair in found if pair[0].model] or found)
+        return tuple([sent for sent in found if sent.request.model] or found), unknowns
 
     def _declared_models(self, edges: Sequence[Edge]) -> tuple[str, ...]:
         declared = dict(self._settings.site_models)
@@ -177,7 +209,7 @@ class Routes:
                 follows_regex=follows_regex,
                 inner=inner,
             )
-            for request, grown_by in route.requests
+            for request, grown_by in route.sent
         )
 
     def _calls_before(self, edge: Edge) -> list[Node]:

@@ -7,7 +7,6 @@ from astroid import nodes
 
 from harnessdoc.analysis import sdks
 from harnessdoc.analysis.callers import CallGraph, Resolver
-from harnessdoc.analysis.choices import in_each_world
 from harnessdoc.analysis.edges import Edge, Way, is_untyped
 from harnessdoc.analysis.evaluator import Evaluator
 from harnessdoc.analysis.frames import Frame
@@ -16,6 +15,7 @@ from harnessdoc.analysis.references import mentions
 from harnessdoc.analysis.source import Source
 from harnessdoc.analysis.syntax import Node, is_called, last_name, owner
 from harnessdoc.analysis.values import Opaque, Partial, Value, leaves
+from harnessdoc.analysis.worlds import in_each_world
 from harnessdoc.settings import Wrapper
 
 

@@ -73,7 +73,6 @@ class Source:
         self.module = self._builder.visit_module(tree, file, file, package=file.endswith("__init__.py"))
         self.module.source = self
         self._scopes: dict[Node, Scope] = {}
-        self._places: dict[Node, Place] = {}
 
     @cached_property
     def lines(self) -> list[str]:
@@ -111,14 +110,12 @@ class Source:
         return scope
 
     def place(self, node: Node) -> Place:
-        if node not in self._places:
-            line, end_line = node.lineno or 1, node.end_lineno or node.lineno or 1
-            start, end = self._column(line, node.col_offset), self._column(end_line, node.end_col_offset)
-            if isinstance(node, nodes.For | nodes.While):  # The header stands for the loop.
-                header = node.iter if isinstance(node, nodes.For) else node.test
-                end_line, end = header.end_lineno, self._column(header.end_lineno, header.end_col_offset)
-            self._places[node] = Place(self.file, line, start, end_line, end, qualified_name(node.parent or node))
-        return self._places[node]
+        # A loop's header stands for the loop.
+        last = node.iter if isinstance(node, nodes.For) else node.test if isinstance(node, nodes.While) else node
+        line = node.lineno or 1
+        end_line = last.end_lineno or line
+        start, end = self._column(line, node.col_offset), self._column(end_line, last.end_col_offset)
+        return Place(self.file, line, start, end_line, end, qualified_name(node.parent or node))
 
     def _column(self, line: int, byte_offset: int | None) -> int:
         return len(self.lines[line - 1].encode()[: max(byte_offset or 0, 0)].decode(errors="ignore")) + 1
@@ -163,8 +160,20 @@ def scope_of(definition: Node) -> Scope:
     return source_of(definition).scope(definition)
 
 
-def place_of(node: Node) -> Place:
-    return source_of(node).place(node)
+def place_of(origin: Node | str) -> Place:
+    """`origin` is a node, or a data file."""
+    if isinstance(origin, str):
+        return Place(origin, 1, 1, 1, 1, "<file>")
+    if "place" not in vars(origin):
+        origin.place = source_of(origin).place(origin)
+    place: Place = origin.place
+    return place
+
+
+def spelling(node: Node) -> str:
+    """The first line of an expression's source."""
+    line = source_of(node).lines[node.lineno - 1]
+    return line[node.col_offset : node.end_col_offset] if node.lineno == node.end_lineno else f"{line} {node.lineno}"
 
 
 def qualified_name(node: Node) -> str:

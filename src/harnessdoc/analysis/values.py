@@ -11,9 +11,13 @@ from harnessdoc.analysis.syntax import Node
 if TYPE_CHECKING:
     from harnessdoc.analysis.frames import Arguments, Frame
 
-MAX_ALTERNATIVES = 96
+MAX_ALTERNATIVES = 48
 MAX_TEXT_LENGTH = 1_000_000
 MAX_PARTS = 2_000
+
+
+class TooCostly(Exception):
+    """A test is not worth deciding. Whatever was half worked out for it must be forgotten."""
 
 
 class Value:
@@ -128,7 +132,11 @@ class Lazy(Value):
     def get(self) -> Value:
         if self._compute is not None:
             compute, self._compute = self._compute, None  # A value that needs itself sees LOST.
-            self._value = force(compute())
+            try:
+                self._value = force(compute())
+            except TooCostly:
+                self._compute = compute
+                raise
         return self._value
 
 
@@ -279,6 +287,18 @@ class FilePath(Value):
 
 def force(value: Value) -> Value:
     return value.get() if type(value) is Lazy else value
+
+
+def settle(table: dict[Any, Value], key: Hashable, compute: Callable[[], Value]) -> Value:
+    """`table[key]`, computed once. A value that needs itself sees LOST."""
+    if key not in table:
+        table[key] = LOST
+        try:
+            table[key] = compute()
+        except TooCostly:
+            del table[key]
+            raise
+    return table[key]
 
 
 def weight(value: Value) -> int:
