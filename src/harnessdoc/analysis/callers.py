@@ -15,6 +15,7 @@ from harnessdoc.analysis.values import Class, Function, Value, leaves
 
 APPLICATION = ("application", "eval", "example")
 MAX_HOPS = 3
+RESOLVING_STEPS = 600
 _MAPS = frozenset(
     [
         "map",
@@ -107,7 +108,7 @@ class Resolver:
         self.evaluator = Evaluator(loader)
 
     def frame(self, node: Node) -> Frame:
-        self.evaluator.renew_budget()
+        self.evaluator.renew_budget(RESOLVING_STEPS)
         return self.evaluator.open_frame(owner(node), None)
 
     def options(self, node: Node) -> list[Value]:

@@ -42,7 +42,6 @@ if TYPE_CHECKING:
     from harnessdoc.analysis.evaluator import Evaluator
 
 MAX_CALL_DEPTH = 12
-MAX_HELPER_STEPS = 400
 _MEMOISERS = {"cache", "lru_cache", "cached_property", "cached", "cache_resource", "cache_data"}
 
 
@@ -119,13 +118,13 @@ class Calls:
     def _enter_helper(self, function: Function, arguments: Arguments) -> Frame | None:
         """None once the budget is spent. A helper that spent it all without yielding a prompt is not tried again."""
         account, latest = arguments.frame.account, self._accounts.get(function.node)
-        if _too_deep(function, arguments.frame) or (account and account.steps > MAX_HELPER_STEPS):
+        if _too_deep(function, arguments.frame) or (account and account.is_spent):
             return None
-        if latest and latest.steps > MAX_HELPER_STEPS and not latest.found_prompt:
+        if latest and latest.is_barren:
             return None
         frame = self.enter(function, arguments)
         if account is None:
-            frame.account = self._accounts[function.node] = Account()
+            frame.account = self._accounts[function.node] = Account(latest)
         return frame
 
     def _returned(self, function: Function, arguments: Arguments) -> Value:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import builtins
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
@@ -75,13 +75,18 @@ class Evaluator:
         self.entries = Entries(self, graph)
         self.call = self.calls.call
         self.open_frame = self.entries.frame
-        self._steps_left = MAX_STEPS
+        self._steps_left = self._budget = MAX_STEPS
         self._depth = 0
-        self._costly_tests: Counter[Node] = Counter()
+        self._literals: dict[Node, Value] = {}
+        self._costly: Counter[Hashable] = Counter()
         self._test_ends_at: int | None = None
 
-    def renew_budget(self) -> None:
-        self._steps_left = MAX_STEPS
+    def renew_budget(self, steps: int = MAX_STEPS) -> None:
+        self._steps_left = self._budget = steps
+
+    @property
+    def steps_taken(self) -> int:
+        return self._budget - self._steps_left
 
     def step(self, compute: Callable[..., Value], *arguments: object) -> Value:
         self._steps_left -= 1
@@ -118,22 +123,23 @@ class Evaluator:
         return outcome
 
     def _test(self, node: Node, frame: Frame) -> Value:
-        if self._costly_tests[node] < 2:
-            if (outcome := self.cheaply(lambda: truth(self.eval(node, frame)))) is not None:
-                return outcome
-            self._costly_tests[node] += 1
+        if (outcome := self.cheaply(lambda: truth(self.eval(node, frame)), key=node)) is not None:
+            return outcome
         is_negated = isinstance(node, nodes.UnaryOp) and node.op == "not"
         outcome = undecided((frame, spelling(node.operand if is_negated else node)))
         return negate(outcome) if is_negated else outcome
 
-    def cheaply(self, compute: Callable[[], T]) -> T | None:
-        """None if it takes more than a few steps."""
+    def cheaply(self, compute: Callable[[], T], key: Hashable) -> T | None:
+        """None if it takes more than a few steps. What has twice been too slow for the same `key` is not tried again."""
+        if self._costly[key] >= 2:
+            return None
         if self._test_ends_at is not None:
             return compute()
         self._test_ends_at = self._steps_left - MAX_TEST_STEPS
         try:
             return compute()
         except TooCostly:
+            self._costly[key] += 1
             return None
         finally:
             self._test_ends_at = None
@@ -240,7 +246,7 @@ class Evaluator:
 
     def _const(self, node: Node, _: Frame) -> Value:
         if isinstance(node.value, str):
-            return text(node.value, node)
+            return self._literals.get(node) or self._literals.setdefault(node, text(node.value, node))
         return _SINGLETONS[node.value] if node.value is None or type(node.value) is bool else Const(node.value, node)
 
     def _formatted(self, node: Node, frame: Frame) -> Value:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import cache, partial
+from functools import partial
 
 from astroid import nodes
 
@@ -30,10 +30,12 @@ from harnessdoc.analysis.values import (
     FALSE,
     LOST,
     TRUE,
+    Choice,
     Class,
     Const,
     Function,
     Instance,
+    Lazy,
     Map,
     Opaque,
     Root,
@@ -159,12 +161,7 @@ class Variable:
 
     def _view(self, value: Value, read: Callable[[Variable], Value]) -> Value:
         """An object's attributes are variables too, read at the same point."""
-        events = self._frame.scope.events.get(self._path[0], ())
-        size = len(self._path)
-        if size > 4 or not any(
-            event.path[:size] == self._path and (event.action is not Action.BIND or len(event.path) > size)
-            for event in events
-        ):
+        if type(value) not in (Instance, Choice) or not self._frame.scope.reaches_into(self._path):
             return value
 
         def state(name: str) -> Value:
@@ -219,7 +216,7 @@ class Variable:
         return settle(self._after, statement, lambda: self._frame.evaluator.step(self._execute, statement))
 
     def _execute(self, statement: Node) -> Value:
-        start = cache(lambda: self._apply(statement, partial(self.before, statement)))
+        start = Lazy(partial(self._apply, statement, partial(self.before, statement))).get
         if isinstance(statement, nodes.If):
             return self._after_if(statement, start)
         if isinstance(statement, LOOPS):
@@ -250,7 +247,9 @@ class Variable:
         return select(test, partial(self._end_of, cases[0].body), partial(self._after_cases, cases[1:], start))
 
     def _after_if(self, statement: Node, start: Callable[[], Value]) -> Value:
-        ways = [cache(partial(self._end_of, block)) if block else start for block in (statement.body, statement.orelse)]
+        ways = [
+            Lazy(partial(self._end_of, block)).get if block else start for block in (statement.body, statement.orelse)
+        ]
         if not falls_through(statement.body) or not falls_through(statement.orelse):
             return ways[0]() if falls_through(statement.body) else ways[1]()
         if not self._rebinds(statement) and ways[0]() is ways[1]():

@@ -30,12 +30,27 @@ if TYPE_CHECKING:
     from harnessdoc.analysis.evaluator import Evaluator
 
 
+MAX_HELPER_STEPS = 250
+CHEAP_HELPER_STEPS = 60
+
+
 class Account:
     """The steps spent on one helper's result, with everything that it calls."""
 
-    def __init__(self) -> None:
+    def __init__(self, earlier: Account | None) -> None:
         self.steps = 0
-        self.found_prompt = False
+        self.found_prompt = bool(earlier and earlier.found_prompt)
+        self._earlier_steps: int = (
+            earlier.steps + earlier._earlier_steps if earlier and earlier.steps > CHEAP_HELPER_STEPS else 0
+        )
+
+    @property
+    def is_spent(self) -> bool:
+        return self.steps > MAX_HELPER_STEPS * (4 if self.found_prompt else 1)
+
+    @property
+    def is_barren(self) -> bool:
+        return not self.found_prompt and self.steps + self._earlier_steps > MAX_HELPER_STEPS
 
 
 class Frame:

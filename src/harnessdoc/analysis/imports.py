@@ -88,7 +88,12 @@ class Imports:
     def _later(self, source: Source, name: str, imported: Value) -> Value:
         if any(type(option) in (Seq, Map) for option in leaves(imported)) and name in self._changed_in_place(source):
             imported = each(imported, _left_open)
-        setters = [scope for scope in source.scopes_with("global") if name in scope.outer_names and scope.plan((name,))]
+        declared = any(name in line for line in source.lines_holding("global"))
+        setters = (
+            [scope for scope in source.scopes_with("global") if name in scope.outer_names and scope.plan((name,))]
+            if declared
+            else []
+        )
         if not setters:
             return imported
         self._globals[source.module, name] = imported

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from functools import cache
 from typing import TYPE_CHECKING
 
 from astroid import nodes
@@ -31,6 +30,7 @@ from harnessdoc.analysis.values import (
     Value,
     force,
     leaves,
+    settle,
     text,
 )
 
@@ -135,7 +135,9 @@ class Objects:
         if kinds & {"Enum", "StrEnum", "IntEnum"}:
             return Opaque(sources=tuple(arguments.positional))
         has_init = self.class_member(cls, "__init__") is not ABSENT
-        instance = Instance(cls, cache(lambda name: self._field(cls, name, None if has_init else arguments)), exact)
+        instance = Instance(
+            cls, _remembered(lambda name: self._field(cls, name, None if has_init else arguments)), exact
+        )
         for name in _INITIALISERS[:1] if has_init else _INITIALISERS[1:]:
             if type(initialiser := self.class_member(cls, name)) is Function:
                 given = arguments if has_init else arguments.replace([], Map({}))
@@ -143,11 +145,11 @@ class Objects:
         return instance
 
     def _after(self, method: Function, arguments: Arguments, instance: Instance, once: bool) -> Instance:
-        run = cache(lambda: self._evaluator.calls.enter(method, arguments, once=once))
+        run = self._evaluator.calls.enter(method, arguments, once=once)
 
         def state(name: str) -> Value:
-            receiver = run().scope.receiver
-            return variable(run(), (receiver, name)).at_exit() if receiver else LOST
+            receiver = run.scope.receiver
+            return variable(run, (receiver, name)).at_exit() if receiver else LOST
 
         return Instance(instance.cls, state, instance.exact)
 
@@ -170,7 +172,8 @@ class Objects:
     def aged(self, value: Value) -> Value:
         """An object whose methods may have run since it was made, any number of times."""
         return each(
-            value, lambda one: Instance(one.cls, cache(self._aging(one)), one.exact) if type(one) is Instance else one
+            value,
+            lambda one: Instance(one.cls, _remembered(self._aging(one)), one.exact) if type(one) is Instance else one,
         )
 
     def _aging(self, instance: Instance) -> Callable[[str], Value]:
@@ -238,3 +241,8 @@ def _writes_itself(method: Node, inner: Path) -> bool:
 
 def _decorators(function: Function) -> set[str]:
     return scope_of(function.node).decorator_names if isinstance(function.node, nodes.FunctionDef) else set()
+
+
+def _remembered(state: Callable[[str], Value]) -> Callable[[str], Value]:
+    known: dict[str, Value] = {}
+    return lambda name: settle(known, name, lambda: state(name))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import TypeAlias
 
 from harnessdoc.analysis import sdks
@@ -10,6 +11,7 @@ from harnessdoc.analysis.frames import Arguments
 from harnessdoc.analysis.sdks import Sdk
 from harnessdoc.analysis.values import (
     ABSENT,
+    LOST,
     NONE,
     Choice,
     Map,
@@ -19,6 +21,7 @@ from harnessdoc.analysis.values import (
     Static,
     Text,
     Value,
+    force,
     literal,
 )
 from harnessdoc.settings import Wrapper
@@ -31,7 +34,9 @@ _CONSTRUCTORS = re.compile(r"[A-Z]|init_chat_model|create_|from_|bind|with_")
 class Options:
     """A request's arguments by name, in one world."""
 
-    def __init__(self, sdk: Sdk, callee: Opaque, pick: Pick) -> None:
+    def __init__(self, sdk: Sdk, callee: Opaque, arguments: Arguments, pick: Pick) -> None:
+        self._evaluator = arguments.frame.evaluator
+        self._call = arguments.node
         self.sdk = sdk
         self.callee = callee
         self.template: Opaque | None = None  # A LangChain prompt template that the input fills.
@@ -43,13 +48,22 @@ class Options:
 
     def get(self, *names: str) -> Value | None:
         found = self.find(*names)
-        return found and self._pick(self._values[found])
+        return self._pick(self._values[found]) if found else None
 
     def find(self, *names: str) -> str | None:
-        return next(
-            (name for name in names if name in self._values and self._pick(self._values[name]) not in (ABSENT, NONE)),
-            None,
-        )
+        for name in names:
+            if name in self._values and is_given(self._pick(self._values[name])):
+                return name
+        return None
+
+    def glance(self, *names: str) -> Value | None:
+        """For an option that is seldom worth computing: LOST if that would take long."""
+        for name in names:
+            if name in self._values:
+                value = self._evaluator.cheaply(partial(force, self._values[name]), key=(name, self._call))
+                if is_given(value := self._pick(value or LOST)):
+                    return value
+        return None
 
     def raw(self, name: str) -> Value:
         return self._values[name]
@@ -93,6 +107,14 @@ class Options:
             self.unknowns += [value] if name != "config" or self.sdk.provider != "langchain" else []
 
 
+def is_given(value: Value) -> bool:
+    return (
+        value is not ABSENT
+        and value is not NONE
+        and not (type(value) is Opaque and value.path.endswith(sdks.NOT_GIVEN))
+    )
+
+
 def recognise(callee: Value, arguments: Arguments, pick: Pick, wrappers: tuple[Wrapper, ...] = ()) -> Options | None:
     callee = pick(callee)
     if type(callee) is Partial:
@@ -105,7 +127,7 @@ def recognise(callee: Value, arguments: Arguments, pick: Pick, wrappers: tuple[W
         return _pipe(callee, arguments, pick)
     for sdk, settled in sdks.candidates(callee.path):
         if settled or _has_evidence(sdk, arguments):
-            options = Options(sdk, callee, pick)
+            options = Options(sdk, callee, arguments, pick)
             options.add_setup(callee)
             options.add_call(arguments, sdk.positional)
             return None if "embed" in (literal(options.get("modelId")) or "") else options
@@ -114,7 +136,7 @@ def recognise(callee: Value, arguments: Arguments, pick: Pick, wrappers: tuple[W
 
 def declared(wrapper: Wrapper, callee: Opaque, arguments: Arguments, pick: Pick) -> Options:
     vendor = {"anthropic": "anthropic", "openai": "openai", "gemini": "google"}.get(wrapper.provider)
-    options = Options(Sdk(wrapper.provider, "", "", "", vendor), callee, pick)
+    options = Options(Sdk(wrapper.provider, "", "", "", vendor), callee, arguments, pick)
     options.unknowns += filter(None, [arguments.keywords.rest])
     parts = {
         "model": wrapper.model,
@@ -130,6 +152,8 @@ def declared(wrapper: Wrapper, callee: Opaque, arguments: Arguments, pick: Pick)
 
 
 def _has_evidence(sdk: Sdk, arguments: Arguments) -> bool:
+    if any(keyword.arg in sdk.evidence.split() for keyword in getattr(arguments.node, "keywords", ())):
+        return True
     keywords = arguments.keywords
     if any(name in keywords.entries for name in sdk.evidence.split()):
         return True
@@ -205,7 +229,7 @@ def _http(callee: Opaque, arguments: Arguments, pick: Pick) -> Options | None:
     if protocol is None and not route.endswith(f"{_GAP}/messages"):
         return None
     vendor = next((vendor for host, vendor in sdks.VENDOR_HOSTS.items() if host in url), None)
-    options = Options(sdks.HTTP._replace(vendor=vendor), callee, pick)
+    options = Options(sdks.HTTP._replace(vendor=vendor), callee, arguments, pick)
     options.url = url
     options.add_call(arguments, "method url" if verb_first else "url data")
     if found := re.search(r"/models/([\w.-]+):", url):

@@ -283,7 +283,7 @@ class Prefix:
         roots = (
             ()
             if self._repeated and self._section == "messages" and self._has_history
-            else self._cheaply(lambda: provenance.roots(value)) or ()
+            else self._cheaply(lambda: provenance.roots(value), hole.node) or ()
         )
         per_item = any(root.root is Root.ITEM and root.node in self._loops for root in roots)
         varies = per_item or (any(map(provenance.differs_per_request, roots)) and not provenance.is_setting(name))

@@ -19,11 +19,11 @@ Use = Literal["word", "attribute", "import", "definition", "text"]
 T = TypeVar("T")
 
 _WORD_BYTES = bytes(byte if chr(byte).isalnum() or byte == ord("_") or byte > 127 else ord(" ") for byte in range(256))
-_USES = {
-    "attribute": re.compile(rb"\.([\w\x80-\xff]+)"),
-    "import": re.compile(rb"(?:from [\w.\x80-\xff]+ +)?import +(?:\([^)]*|(?:\\\r?\n|[^\n])*)"),
-    "definition": re.compile(rb"def +([\w\x80-\xff]+)"),
-}
+_IMPORTS = (
+    re.compile(rb"import +(?:\([^)]*|(?:[^\n\\]+|\\\r?\n?)*)"),
+    re.compile(rb"from [\w.\x80-\xff]+(?= +import)"),
+)
+_SPELLINGS = {"attribute": b".", "definition": b"def ", "text": b""}
 
 
 class Journal(NamedTuple):
@@ -109,19 +109,26 @@ class Project:
         key = (use, name)
         if key not in self._searches:
             pool = self.python_files if use == "text" else self._by_word.get(name.encode(), ())
-            self._searches[key] = tuple(file for file in pool if use == "word" or self.uses(file, use, name))
+            self._searches[key] = tuple(file for file in pool if self._uses_so(file, use, name))
         found = self.journal.searches[key] = self._searches[key]
         return found
 
     def uses(self, file: str, use: Use, name: str) -> bool:
-        if use == "text":
-            return name.encode() in self.peek(file)
+        """Decides one file as `search` would."""
+        return (use == "text" or name.encode() in self._words("word", file)) and self._uses_so(file, use, name)
+
+    def _uses_so(self, file: str, use: Use, name: str) -> bool:
+        if use in _SPELLINGS:
+            return _SPELLINGS[use] + name.encode() in self.peek(file)
+        return use == "word" or name.encode() in self._words(use, file)
+
+    def _words(self, use: Use, file: str) -> frozenset[bytes]:
         if (use, file) not in self._names:
             content = self.peek(file)
-            self._names[use, file] = frozenset(
-                _words(content if use == "word" else b" ".join(_USES[use].findall(content)))
-            )
-        return name.encode() in self._names[use, file]
+            if use == "import":
+                content = b" ".join(statement for pattern in _IMPORTS for statement in pattern.findall(content))
+            self._names[use, file] = frozenset(_words(content))
+        return self._names[use, file]
 
     @contextmanager
     def recording(self) -> Iterator[Journal]:

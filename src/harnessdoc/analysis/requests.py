@@ -53,11 +53,11 @@ class Sent(NamedTuple):
 def normalise(options: Options, pick: Pick, prefix: Prefix, project_marks: bool) -> Sent:
     """`project_marks`: cache markers appear somewhere in the project."""
     _lay_out(options, pick, prefix)
-    prefix.unknowns += filter(None, [options.get(*sdks.MODEL), options.get(*sdks.OUTPUT_CAP), *options.unknowns])
+    prefix.unknowns += filter(None, [options.get(*sdks.MODEL), options.glance(*sdks.OUTPUT_CAP), *options.unknowns])
     model, model_origin = _model(options.get(*sdks.MODEL), pick)
-    cap = options.get(*sdks.OUTPUT_CAP)
+    cap = options.glance(*sdks.OUTPUT_CAP)
     cap = cap if type(cap) is Const and type(cap.value) is int else None
-    base_url = options.get(*sdks.BASE_URL) if options.sdk.provider != "http" else None
+    base_url = options.glance(*sdks.BASE_URL) if options.sdk.provider != "http" else None
     address = options.url or (outline(base_url, pick) if base_url else "")
     vendor = _vendor(options, model, address)
     method = options.callee.name
@@ -76,11 +76,11 @@ def normalise(options: Options, pick: Pick, prefix: Prefix, project_marks: bool)
         may_hide_options=bool(options.unknowns),
         streams="stream" in method.lower()
         or "stream" in options.url
-        or _is_on(options.get("stream", "streaming"), pick),
-        batched=".batches." in options.callee.path or literal(options.get("service_tier")) == "flex",
-        thinks=_is_on(options.get(*sdks.THINKING), pick),
+        or _is_on(options.glance("stream", "streaming"), pick),
+        batched=".batches." in options.callee.path or literal(options.glance("service_tier")) == "flex",
+        thinks=_is_on(options.glance(*sdks.THINKING), pick),
         has_tools=_is_on(options.get(*sdks.TOOLS), pick),
-        structured=options.find(*sdks.STRUCTURE) is not None,
+        structured=options.glance(*sdks.STRUCTURE) is not None,
         model_origin=model_origin,
         cap_origin=place_of(cap.node) if cap and cap.node else None,
     )
@@ -97,7 +97,7 @@ def _lay_out(options: Options, pick: Pick, prefix: Prefix) -> None:
     for name in (*sdks.SYSTEM, *(["prompt"] if prompt and prompt is not template else [])):
         if options.find(name):
             prefix.system(options.raw(name))
-    if _is_on(options.get(*sdks.HISTORY), pick) or "send_message" in options.callee.name:
+    if _is_on(options.glance(*sdks.HISTORY), pick) or "send_message" in options.callee.name:
         prefix.history()
     if given:
         messages = options.raw(given)
@@ -147,7 +147,7 @@ def _vendor(options: Options, model: str | None, address: str) -> str | None:
 
 def _is_claude(options: Options, model: str | None, vendor: str | None) -> bool:
     if model is None:
-        return vendor == "anthropic" or (options.sdk.provider == "anthropic" and not options.find(*sdks.BASE_URL))
+        return vendor == "anthropic" or (options.sdk.provider == "anthropic" and not options.glance(*sdks.BASE_URL))
     # Anthropic's OpenAI-compatible endpoint does not cache. Routers that name "anthropic/..." pass markers on.
     speaks_openai = options.sdk.provider == "openai" or "OpenAI" in " ".join(options.paths) or "/chat/" in options.url
     return "claude" in model.lower() and (not speaks_openai or model.startswith("anthropic/"))

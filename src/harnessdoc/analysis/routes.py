@@ -31,13 +31,14 @@ from harnessdoc.analysis.source import place_of, scope_of, source_of
 from harnessdoc.analysis.syntax import Node, branches_taken, early_exits, last_name, owner
 from harnessdoc.analysis.values import FALSE, TRUE, Value, text
 from harnessdoc.analysis.worlds import World, in_each_world
-from harnessdoc.callsite import Loop, Request
+from harnessdoc.callsite import Kind, Loop, Request
 from harnessdoc.settings import Settings
 
 MAX_CALLERS_DEEP = 8
 MAX_IDLE_HOPS = 2  # Callers that add no argument may still add a loop.
 MAX_VISITS_PER_CALL = 3
 MAX_ROUTES = 400
+MAX_BARREN_STEPS = 2_500
 _REGEX_CALLS = {"search", "match", "fullmatch", "findall", "finditer"}
 
 
@@ -57,12 +58,16 @@ class Routes:
         self._loops = Loops(graph, Resolver(evaluator.loader))
         self._entries: dict[tuple[Frame, Edge, Node], Entry | None] = {}
         self._conditions: dict[tuple[Frame, Edge], list[tuple[Value, Value]]] = {}
+        self._learned: set[str | None] = set()
+        self._barren_steps = 0
         self._visits: Counter[tuple[Edge, Node]] = Counter()
         self._climbed: set[tuple[Node, tuple[Sent, ...]]] = set()
 
     def requests_of(self, site: Edge) -> tuple[Request, ...]:
         self._visits.clear()
         self._climbed.clear()
+        self._learned.clear()
+        self._barren_steps = 0
         start = self._follow((site,), None)
         if start is None:
             return ()
@@ -101,7 +106,8 @@ class Routes:
         """Run the route from its outermost caller in. None if it cannot be taken."""
         self._evaluator.renew_budget()
         top = self._evaluator.open_frame(owner(edges[-1].node), None)
-        if shorter and shorter.confirmed and shorter.idle_hops and not self._takes_hints(shorter):
+        is_settled = shorter and shorter.idle_hops and not self._takes_hints(shorter)
+        if shorter and shorter.confirmed and (is_settled or self._barren_steps > MAX_BARREN_STEPS):
             return Route(edges, (*shorter.frames, top), shorter.sent, shorter.idle_hops + 1, edges[-1].distinctive)
         frames, conditions, confirmed = [top], [], True
         for edge, inner in zip(edges[:0:-1], edges[-2::-1], strict=True):
@@ -119,6 +125,7 @@ class Routes:
         sent, unknowns = self._sent(edges, frames[0], conditions)
         if not sent and shorter is None:  # A site is listed even if we think that it cannot be reached.
             sent, unknowns = self._sent(edges, frames[0], [])
+        self._note_yield(sent)
         functions = {top.scope.node, *top.scope.node.node_ancestors()}
         is_open = (
             not confirmed
@@ -127,6 +134,16 @@ class Routes:
         )
         idle_hops = 0 if is_open else 1 + (shorter.idle_hops if shorter else 0)
         return Route(edges, tuple(frames), sent, idle_hops, confirmed) if sent else None
+
+    def _note_yield(self, sent: tuple[Sent, ...]) -> None:
+        """If caller after caller shows no new model or text, the wrapper hides them, and only loops are left to find."""
+        known = len(self._learned)
+        for request, _ in sent:
+            self._learned.update(
+                [request.model], (each.text for each in request.segments if each.kind in (Kind.STATIC, Kind.VOLATILE))
+            )
+        is_news = len(self._learned) > known and bool(known)
+        self._barren_steps = 0 if is_news else self._barren_steps + self._evaluator.steps_taken * bool(known)
 
     def _takes_hints(self, route: Route) -> bool:
         """Whether this caller's arguments could settle a branch, or say that a derived value is the same each time."""

@@ -18,6 +18,7 @@ from harnessdoc.analysis.syntax import (
     walk,
 )
 
+MAX_PATH = 4
 MUTATORS = frozenset(
     [
         "append",
@@ -151,6 +152,19 @@ class Scope:
                 for path in _aliased(event.path[0], by_name, set()):
                     by_name[path[0]].append(Event(Action.ALIAS, path, event.node))
         return dict(by_name)
+
+    def reaches_into(self, path: Path) -> bool:
+        """Whether anything here could change an attribute of the object at `path`."""
+        return len(path) <= MAX_PATH and path in self._entered
+
+    @cached_property
+    def _entered(self) -> set[Path]:
+        events = (event for events in self.events.values() for event in events)
+        return {
+            event.path[:size]
+            for event in events
+            for size in range(1, len(event.path) + (event.action is not Action.BIND))
+        }
 
     def plan(self, path: Path) -> dict[Node, list[Event]]:
         """Each statement that can change `path`, with the events that are its own and not a nested statement's."""

@@ -232,6 +232,7 @@ STRUCTURE = (
     "output_type",
     "schema",
 )
+NOT_GIVEN = (".NOT_GIVEN", ".not_given", ".omit", ".NotGiven()", ".Omit()")
 BASE_URL = ("base_url", "api_base", "openai_api_base")
 # Arguments whose own entries are more arguments.
 NESTED = (

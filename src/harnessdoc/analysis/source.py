@@ -2,8 +2,8 @@
 
 import ast
 import bisect
-from collections.abc import Iterator
 from functools import cached_property
+from itertools import accumulate
 from typing import Any
 
 from astroid import nodes
@@ -73,6 +73,7 @@ class Source:
         self.module = self._builder.visit_module(tree, file, file, package=file.endswith("__init__.py"))
         self.module.source = self
         self._scopes: dict[Node, Scope] = {}
+        self._found: dict[str, list[int]] = {}
 
     @cached_property
     def lines(self) -> list[str]:
@@ -122,18 +123,18 @@ class Source:
 
     @cached_property
     def _line_starts(self) -> list[int]:
-        starts = [0]
-        for line in self.lines:
-            starts.append(starts[-1] + len(line) + 1)
-        return starts
+        return list(accumulate((len(line) + 1 for line in self.lines), initial=0))
 
-    def _lines_with(self, needle: str) -> Iterator[int]:
-        text, end = self.text, 0
-        while (start := text.find(needle, end)) >= 0:
-            end = start + len(needle)
-            before, after = text[start - 1 : start] if needle[0] != "." else "", text[end : end + 1]
-            if not (before.isalnum() or before == "_" or after.isalnum() or after == "_"):
-                yield bisect.bisect_right(self._line_starts, start)
+    def _lines_with(self, needle: str) -> list[int]:
+        if needle not in self._found:
+            text, end = self.text, 0
+            self._found[needle] = []
+            while (start := text.find(needle, end)) >= 0:
+                end = start + len(needle)
+                before, after = text[start - 1 : start] if needle[0] != "." else "", text[end : end + 1]
+                if not (before.isalnum() or before == "_" or after.isalnum() or after == "_"):
+                    self._found[needle].append(bisect.bisect_right(self._line_starts, start))
+        return self._found[needle]
 
     def _build_body(self, shell: Node) -> None:
         # Parsing these lines again is cheaper in memory than keeping every file's syntax tree.

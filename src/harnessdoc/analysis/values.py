@@ -67,10 +67,16 @@ class Text(Value):
     def __init__(self, parts: Iterable[Value], encodes: Value | None = None) -> None:
         self.parts = tuple(parts)
         self.encodes = encodes  # The data that it is the JSON of.
-        known = [part.text for part in self.parts if type(part) is Static]
+        known: list[str] = []
+        self.weight = 0
+        for part in self.parts:
+            if type(part) is Static:
+                known.append(part.text)
+            else:
+                self.weight += weight(part)
         self.literal = "".join(known) if len(known) == len(self.parts) else None
         self.length = sum(map(len, known))
-        self.weight: int = sum(map(weight, self.parts))
+        self.weight += len(known) + self.length * MAX_PARTS // MAX_TEXT_LENGTH
 
 
 class Splice(Value):
@@ -305,8 +311,6 @@ def weight(value: Value) -> int:
     """How many parts it has when written out. Nesting can double that without doubling the memory."""
     if type(value) is Splice or type(value) is Hole:
         return weight(value.value)
-    if type(value) is Static:
-        return 1 + len(value.text) * MAX_PARTS // MAX_TEXT_LENGTH
     return value.weight if type(value) is Text or type(value) is Seq or type(value) is Choice else 1
 
 
