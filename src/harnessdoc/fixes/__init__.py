@@ -13,7 +13,12 @@ __all__ = ["FIXABLE", "Edit", "Fix", "edited", "fixes_for"]
 
 # A rule's code -> the module here whose `propose(finding, draft)` yields its candidate edits, best first.
 FIXABLE = {
+    "HD001": "volatile_prefix",
+    "HD002": "uncached_prefix",
     "HD003": "unordered_prefix",
+    "HD004": "unbounded_retry",
+    "HD007": "oversized_output_cap",
+    "HD012": "uncached_history",
 }
 
 

@@ -10,6 +10,7 @@ from harnessdoc.fixes.edits import LINE_END, Edit, encoding_of, line_starts
 from harnessdoc.results import Place
 
 Located = ast.expr | ast.stmt | ast.keyword | ast.alias
+Holder = ast.Call | ast.Dict | ast.List | ast.ImportFrom
 Scope = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda | ast.ClassDef | ast.Module
 
 # What can stand between the last item of a bracketed list and its closing bracket.
@@ -53,29 +54,35 @@ class Document:
         return next(each for each in self.ancestors(node) if isinstance(each, Scope))
 
     def mentions(self, name: ast.Name) -> list[ast.Name]:
-        """Every use of this name in its function, or in its module if it is in none."""
-        return [node for node in ast.walk(self.scope(name)) if isinstance(node, ast.Name) and node.id == name.id]
+        """Every use of this name in the scope that it belongs to."""
+        return [node for node in ast.walk(self.home(name)) if isinstance(node, ast.Name) and node.id == name.id]
+
+    def home(self, name: ast.Name) -> ast.AST:
+        """The innermost scope around a name that gives it a value."""
+        scopes = (each for each in self.ancestors(name) if isinstance(each, Scope))
+        return next((scope for scope in scopes if binds(scope, name.id)), self.tree)
 
     def assigned(self, node: ast.expr) -> ast.expr:
-        """The value of a name that its scope assigns just once. Any other expression stands for itself."""
+        """The value of a name that is assigned just once. Any other expression stands for itself."""
         if not isinstance(node, ast.Name):
             return node
-        scope = self.scope(node)
-        is_parameter = any(isinstance(each, ast.arg) and each.arg == node.id for each in ast.walk(scope))
-        match [self.parent(use) for use in self.mentions(node) if not isinstance(use.ctx, ast.Load)]:
-            case [ast.Assign(targets=[_], value=value) | ast.AnnAssign(value=ast.expr() as value)] if not is_parameter:
+        match [self.parent(each) for each in ast.walk(self.home(node)) if _bound_by(each) == node.id]:
+            case [ast.Assign(targets=[_], value=value) | ast.AnnAssign(value=ast.expr() as value)]:
                 return value
         return node
 
-    def binds(self, name: str) -> bool:
-        """Whether anything in the file gives `name` a meaning of its own."""
-        return any(
-            (isinstance(node, ast.Name) and node.id == name and not isinstance(node.ctx, ast.Load))
-            or (isinstance(node, ast.arg) and node.arg == name)
-            or (isinstance(node, ast.alias) and (node.asname or node.name) == name)
-            or (isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef) and node.name == name)
-            for node in self._parents
-        )
+    def own(self, node: ast.expr) -> ast.expr:
+        """As `assigned`, for a local name that nothing else reads. An edit to its value reaches this use alone."""
+        if not isinstance(node, ast.Name) or self.home(node) is not self.scope(node):
+            return node
+        others = (use for use in self.mentions(node) if use is not node and isinstance(use.ctx, ast.Load))
+        return self.assigned(node) if all(map(self._only_adds_to, others)) else node
+
+    def _only_adds_to(self, use: ast.Name) -> bool:
+        match self.parent(use):
+            case ast.Subscript(ctx=ast.Store()) | ast.Attribute(attr="append" | "extend" | "update" | "setdefault"):
+                return True
+        return False
 
     def splice(self, start: int, end: int, text: str) -> Edit:
         line_end = LINE_END.search(self.text, start) or LINE_END.search(self.text)
@@ -89,7 +96,7 @@ class Document:
         start, end = self.span(node)
         return [self.splice(start, start, before), self.splice(end, end, after)]
 
-    def append(self, holder: ast.Call | ast.Dict | ast.List | ast.ImportFrom, item: str) -> list[Edit]:
+    def append(self, holder: Holder, item: str) -> list[Edit]:
         """Add a last argument, entry, element or imported name: on its own line, if the others have theirs."""
         items, end = _items(holder), self.span(holder)[1]
         if isinstance(holder, ast.ImportFrom) and self.text[end - 1] != ")":
@@ -110,17 +117,30 @@ class Document:
         new_line = self.splice(line_end.start(), line_end.start(), f"\n{indent}{item}{',' * has_comma}")
         return [new_line] if has_comma else [self.splice(after, after, ","), new_line]
 
+    def importing(self, name: str, beside: str) -> list[Edit]:
+        """Add `name` to the `from` import that brings in `beside`. A sorted list stays sorted."""
+        for statement in ast.walk(self.tree):
+            if isinstance(statement, ast.ImportFrom) and beside in map(_bound_by, statement.names):
+                later = next((alias for alias in statement.names if alias.name > name), None)
+                if later is None:
+                    return self.append(statement, name)
+                start, indent = self.span(later)[0], self.indent(later)
+                return [
+                    self.splice(start, start, f"{name},\n{indent}" if later.col_offset == len(indent) else f"{name}, ")
+                ]
+        return []
+
+    def whole_lines(self, statement: ast.stmt) -> tuple[int, int]:
+        """The span of a statement's lines, with their comments and the last line end."""
+        return self._starts[statement.lineno - 1], [*self._starts, len(self.text)][statement.end_lineno or 0]
+
     def indent(self, node: Located) -> str:
         """The white space that starts the node's first line."""
         ahead = self.text[self._starts[node.lineno - 1] : self.span(node)[0]]
         return ahead[: len(ahead) - len(ahead.lstrip())]
 
-    def _own_line_indent(self, holder: ast.Call | ast.Dict | ast.List | ast.ImportFrom) -> str | None:
-        heads = (
-            [key or value for key, value in zip(holder.keys, holder.values, strict=True)]
-            if isinstance(holder, ast.Dict)
-            else _items(holder)
-        )
+    def _own_line_indent(self, holder: Holder) -> str | None:
+        heads = [*_items(holder), *filter(None, holder.keys if isinstance(holder, ast.Dict) else ())]
         first = min(heads, key=self.span)
         return self.indent(first) if first.lineno > holder.lineno else None
 
@@ -133,7 +153,7 @@ class Document:
         return line, offset - self._starts[line - 1] + 1
 
 
-def _items(holder: ast.Call | ast.Dict | ast.List | ast.ImportFrom) -> Sequence[Located]:
+def _items(holder: Holder) -> Sequence[Located]:
     if isinstance(holder, ast.Call):
         return [*holder.args, *holder.keywords]
     if isinstance(holder, ast.Dict):
@@ -151,3 +171,24 @@ def entries(holder: ast.Call | ast.Dict) -> dict[str, ast.expr]:
 
 def last_name(node: ast.expr) -> str:
     return node.id if isinstance(node, ast.Name) else node.attr if isinstance(node, ast.Attribute) else ""
+
+
+def is_reference(node: ast.expr) -> bool:
+    """A name or a dotted name, which can be evaluated twice."""
+    return isinstance(node, ast.Name) or (isinstance(node, ast.Attribute) and is_reference(node.value))
+
+
+def binds(scope: ast.AST, name: str) -> bool:
+    """Whether anything inside `scope` gives `name` a value."""
+    return any(_bound_by(node) == name for node in ast.walk(scope))
+
+
+def _bound_by(node: ast.AST) -> str | None:
+    match node:
+        case ast.Name(id=name, ctx=ast.Store() | ast.Del()) | ast.arg(arg=name):
+            return name
+        case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
+            return node.name
+        case ast.alias():
+            return node.asname or node.name
+    return None

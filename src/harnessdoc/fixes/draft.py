@@ -6,14 +6,15 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+from harnessdoc.analysis.parsing import Unreadable
 from harnessdoc.analysis.prefilter import candidate_files
 from harnessdoc.analysis.project import Project
-from harnessdoc.callsite import CallSite
+from harnessdoc.callsite import CallSite, Kind, Request
 from harnessdoc.fixes.document import Document
 from harnessdoc.fixes.edits import Edit, edited
 from harnessdoc.lint import engine
 from harnessdoc.lint.inspection import Inspector, room_to_work
-from harnessdoc.results import Finding, Place, Report
+from harnessdoc.results import Finding, Report
 from harnessdoc.settings import Settings
 
 
@@ -34,14 +35,17 @@ class Draft:
         self._documents: dict[str, Document] = {}
         self._sites: dict[str, list[CallSite]] = {}
 
-    def after(self, edits: Sequence[Edit]) -> "Draft":
-        """Raises Unreadable or UnicodeError if the edits would break a file."""
-        changed = {
-            file: edited(self.project.read(file), [edit for edit in edits if edit.file == file])
-            for file in {edit.file for edit in edits}
-        }
-        draft = Draft(self.setup, {**self._overlays, **changed})
-        draft._documents = {file: Document(file, content) for file, content in changed.items()}
+    def after(self, edits: Sequence[Edit]) -> "Draft | None":
+        """None if a file would no longer parse, or could not be saved in its encoding."""
+        try:
+            changed = {
+                file: edited(self.project.read(file), [edit for edit in edits if edit.file == file])
+                for file in {edit.file for edit in edits}
+            }
+            draft = Draft(self.setup, {**self._overlays, **changed})
+            draft._documents = {file: Document(file, content) for file, content in changed.items()}
+        except (Unreadable, UnicodeError):
+            return None
         return draft
 
     @cached_property
@@ -67,16 +71,19 @@ class Draft:
                 self._sites[file] = self._inspector.call_sites(file, self._names.get(file, []))
         return self._sites[file]
 
-    def site_at(self, place: Place) -> CallSite:
-        return next(site for site in self.sites_in(place.file) if site.place == place)
-
     def sites_of(self, finding: Finding) -> list[CallSite]:
-        return [self.site_at(place) for place in sorted({path[0] for path in finding.paths})]
+        places = {path[0] for path in finding.paths}
+        files = sorted({place.file for place in places})
+        return [site for file in files for site in self.sites_in(file) if site.place in places]
 
-    def twin(self, site: CallSite, before: "Draft") -> CallSite | None:
-        """What became of a site of an earlier draft."""
-        earlier, later = before.sites_in(site.place.file), self.sites_in(site.place.file)
-        return later[earlier.index(site)] if len(earlier) == len(later) else None
+    def keeps(self, sites: Iterable[CallSite], before: "Draft", test: Callable[[Request, Request], bool]) -> bool:
+        """Whether each request that an earlier draft's `sites` sent is still sent, and passes `test(old, new)`."""
+        for site in sites:
+            earlier, later = before.sites_in(site.place.file), self.sites_in(site.place.file)
+            requests = later[earlier.index(site)].requests if len(earlier) == len(later) else ()
+            if len(requests) != len(site.requests) or not all(map(test, site.requests, requests)):
+                return False
+        return True
 
     @cached_property
     def _inspector(self) -> Inspector:
@@ -100,3 +107,9 @@ class Proposal(NamedTuple):
 def tally(findings: Iterable[Finding]) -> Counter[tuple[str, str, str]]:
     """Counts that stay the same when lines move."""
     return Counter((finding.rule, finding.place.file, finding.place.function) for finding in findings)
+
+
+def wording(request: Request) -> str:
+    """What the model reads, with a stand-in for each run-time value."""
+    said = (segment for segment in request.segments if segment.kind is not Kind.MARKER)
+    return "".join(segment.text if segment.kind is Kind.STATIC else "\ufffc" for segment in said)

@@ -4,10 +4,9 @@ import importlib
 from collections.abc import Sequence
 from pathlib import Path
 
-from harnessdoc.analysis.parsing import Unreadable
 from harnessdoc.fixes import FIXABLE
 from harnessdoc.fixes.draft import Draft, Proposal, Setup, tally
-from harnessdoc.fixes.edits import Fix
+from harnessdoc.fixes.edits import Fix, joined
 from harnessdoc.lint.check import Options
 from harnessdoc.lint.config import load_config
 from harnessdoc.results import Finding, Place
@@ -27,16 +26,13 @@ def verified_fix(rule: str, place: Place, draft: Draft, *, unsafe: bool) -> Fix 
         return None
     for proposal in importlib.import_module(f"harnessdoc.fixes.{FIXABLE[rule]}").propose(finding, draft):
         if proposal.edits and (proposal.safe or unsafe) and _cures(proposal, finding, draft):
-            return Fix(proposal.title, proposal.safe, tuple(proposal.edits))
+            return Fix(proposal.title, proposal.safe, joined(proposal.edits))
     return None
 
 
 def _cures(proposal: Proposal, finding: Finding, before: Draft) -> bool:
-    try:
-        after = before.after(proposal.edits)
-    except (Unreadable, UnicodeError):
-        return False
-    if not proposal.holds(after):
+    after = before.after(proposal.edits)
+    if after is None or not proposal.holds(after):
         return False
     old, new = tally(before.report.findings), tally(after.report.findings)
     return (

@@ -1,0 +1,89 @@
+"""Applies every fix that a check allows, in memory, and then saves the files or shows their diff."""
+
+import difflib
+import io
+import os
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from harnessdoc.atomic import write_atomically
+from harnessdoc.errors import HarnessdocError
+from harnessdoc.fixes import FIXABLE, fixes_for
+from harnessdoc.fixes.edits import Fix, edited
+from harnessdoc.lint.check import Options, check
+from harnessdoc.lint.outcome import Outcome
+from harnessdoc.results import Finding
+
+_Identity = tuple[str, str, str, int]
+
+
+class Batch(NamedTuple):
+    applied: list[tuple[Finding, Fix]]
+    before: dict[Path, bytes]
+    after: dict[Path, bytes]
+    outcome: Outcome  # Of the fixed text.
+    withheld: int  # Fixes that are left out because they are unsafe.
+
+
+def fix_all(paths: Sequence[str], options: Options, *, unsafe: bool) -> Batch:
+    """One fix at a time, each verified on the text that the others left, until no more apply.
+
+    A file that cannot be analysed may hold another caller of the code to fix, so then nothing is fixed.
+    """
+    applied: list[tuple[Finding, Fix]] = []
+    before: dict[Path, bytes] = {}
+    after: dict[Path, bytes] = {}
+    outcome = check(paths, options)
+    passed_over: dict[_Identity, tuple[int, bool]] = {}  # After how many fixes it was tried, and whether it has one.
+    while not outcome.errors and (untried := _next_to_try(outcome, passed_over, len(applied))):
+        identity, finding = untried
+        fix = fixes_for(outcome.root, [finding], options).get(finding)
+        files = {outcome.root / edit.file: edit.file for edit in fix.edits} if fix else {}
+        if fix is None or not (fix.safe or unsafe):
+            passed_over[identity] = len(applied), fix is not None
+            continue
+        for path, file in files.items():
+            content = after.get(path) or before.setdefault(path, path.read_bytes())
+            after[path] = edited(content, [edit for edit in fix.edits if edit.file == file])
+        applied.append((finding, fix))
+        options = options._replace(overlays=dict(after))
+        outcome = check(paths, options)
+    withheld = sum(has_fix for tried_at, has_fix in passed_over.values() if tried_at == len(applied))
+    return Batch(applied, before, after, outcome, withheld)
+
+
+def _next_to_try(
+    outcome: Outcome, passed_over: dict[_Identity, tuple[int, bool]], applied: int
+) -> tuple[_Identity, Finding] | None:
+    """A finding that was passed over gets another try once the rest have had theirs, as a fix may clear its way."""
+    seen: Counter[tuple[str, str, str]] = Counter()
+    waiting = []
+    for finding in outcome.findings:
+        key = finding.rule, finding.place.file, finding.place.function
+        seen[key] += 1
+        tried_at = passed_over.get((*key, seen[key]), (-1,))[0]
+        if finding.rule in FIXABLE and tried_at < applied:
+            waiting.append((tried_at, (*key, seen[key]), finding))
+    return min(waiting, key=lambda each: each[0])[1:] if waiting else None
+
+
+def save(batch: Batch) -> None:
+    """A fix can span two files, so none is written unless all of them can be."""
+    for path, content in batch.before.items():
+        if path.read_bytes() != content:
+            raise HarnessdocError(f"{path} changed while it was being fixed; nothing was written")
+        if not (os.access(path, os.W_OK) and os.access(path.resolve().parent, os.W_OK)):
+            raise HarnessdocError(f"{path} is read-only; nothing was written")
+    for path, content in batch.after.items():
+        write_atomically(path, content)
+
+
+def diff_lines(batch: Batch) -> Iterator[bytes]:
+    """A unified diff of the files' own bytes, from the working folder, which `git apply` and `patch -p1` take."""
+    for path in sorted(batch.after):
+        name = os.fsencode(Path(os.path.relpath(path)).as_posix())
+        old, new = (io.BytesIO(side[path]).readlines() for side in (batch.before, batch.after))
+        for line in difflib.diff_bytes(difflib.unified_diff, old, new, b"a/" + name, b"b/" + name):
+            yield line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n"
