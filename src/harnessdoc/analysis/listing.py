@@ -35,6 +35,11 @@ def role_of(file: str) -> Literal["application", "test", "eval", "example"]:
     return "example" if _EXAMPLE.search(file) else "application"
 
 
+def module_name(file: str) -> str:
+    """The last part of the name that it is imported by."""
+    return file.removesuffix(".py").removesuffix("/__init__").rpartition("/")[2]
+
+
 def _ask_git(root: Path, tracked_only: bool) -> list[str] | None:
     """None outside a repository, and in a folder that its repository ignores."""
     if not any((folder / ".git").exists() for folder in (root, *root.parents)):

@@ -1,68 +1,74 @@
 """Picks, from the files' bytes alone, the few that can hold a call site, and the names to look for in each."""
 
 from collections import defaultdict
+from collections.abc import Iterable, Iterator
 
 from harnessdoc.analysis import sdks
+from harnessdoc.analysis.listing import module_name
 from harnessdoc.analysis.project import Project, Use
 from harnessdoc.settings import Wrapper
 
 ANY_CALL = "()"
+# What stands before a resource that is given a name, as in `api = client.messages`, or between it and its method.
+_BEFORE_RESOURCE = ("client", "chat", "beta", ")")
+_AFTER_RESOURCE = ("with_raw_response", "with_streaming_response", "batches", "runs", ")")
 
 
 def candidate_files(project: Project, wrappers: tuple[Wrapper, ...]) -> dict[str, list[str]]:
     names: dict[str, set[str]] = defaultdict(set)
-
-    def note(name: str, files: set[str]) -> None:
+    declared = [(name, _using(project, "word", [name])) for name in _wrapper_names(wrappers)]
+    for name, files in (*_sdk_calls(project), *_http_calls(project), *declared):
         for file in files:
             names[file].add(name)
-
-    def using(use: Use, words: str) -> set[str]:
-        return {file for word in words.split() for file in project.search(use, word)}
-
-    for sdk in sdks.SDKS:
-        importers = using("import", sdk.packages)
-        if not sdk.resources and not importers:
-            continue
-        with_resource = using("word" if sdk.resources == "Runner" else "attribute", sdk.resources)
-        for method in sdk.methods.split():
-            files = using("attribute", method)
-            if not sdk.resources:
-                note(
-                    method,
-                    files
-                    | (
-                        using("import", method)
-                        & (importers if sdk.provider != "litellm" else files | using("import", method))
-                    ),
-                )
-            else:
-                note(
-                    method,
-                    files & (with_resource if sdk.resources != "chats start_chat" or not with_resource else files),
-                )
-        for name in (sdks.CALLED_DIRECTLY[sdk.provider] or [ANY_CALL]) if sdk.provider in sdks.CALLED_DIRECTLY else ():
-            note(name, importers)
-    if with_endpoint := {
-        file
-        for end in (*sdks.ENDPOINTS, "api.anthropic.com")
-        for file in project.search("text", end.lstrip("/") if "chat" in end else end)
-    }:
-        near = (
-            with_endpoint
-            | using("word", "model") & using("word", "messages input contents")
-            | using("import", " ".join(file.removesuffix(".py").rpartition("/")[2] for file in with_endpoint))
-        )
-        note("post", using("word", "post") & near & (using("attribute", "post") | using("import", "post")))
-        note("Request", using("import", "urllib") & using("word", "Request") & near)
-        for method in ("request", "stream"):
-            note(method, using("attribute", method) & using("word", "POST") & near)
-    for wrapper in wrappers:
-        name = wrapper.function.rpartition(".")[2]
-        note(name, using("word", name))
     return {file: sorted(found) for file, found in sorted(names.items())}
 
 
 def every_name(wrappers: tuple[Wrapper, ...]) -> list[str]:
-    """What a file is searched for when the prefilter is off."""
+    """What each file is searched for when the prefilter is off."""
     methods = {method for sdk in (*sdks.SDKS, sdks.HTTP) for method in sdk.methods.split()}
-    return sorted({*methods, ANY_CALL, "llm", *(wrapper.function.rpartition(".")[2] for wrapper in wrappers)})
+    return sorted({*methods, ANY_CALL, *_wrapper_names(wrappers)})
+
+
+def _wrapper_names(wrappers: tuple[Wrapper, ...]) -> list[str]:
+    return [wrapper.function.rpartition(".")[2] for wrapper in wrappers]
+
+
+def _using(project: Project, use: Use, names: Iterable[str]) -> set[str]:
+    return {file for name in names for file in project.search(use, name)}
+
+
+def _sdk_calls(project: Project) -> Iterator[tuple[str, set[str]]]:
+    for sdk in sdks.SDKS:
+        importers, resources = _using(project, "module", sdk.packages.split()), sdk.resources.split()
+        if not resources and not importers:
+            continue
+        with_resource = _using(project, "word", resources)
+        renaming = _using(project, "attribute", [f"{owner}.{name}" for owner in _BEFORE_RESOURCE for name in resources])
+        for method in sdk.methods.split():
+            files = _using(project, "attribute", [method])
+            if not resources:
+                yield method, files | _using(project, "import", [method])
+            elif method in resources or (sdk.keeps_object and _using(project, "attribute", resources)):
+                yield method, files
+            else:
+                chains = [f"{owner}.{method}" for owner in (*resources, *_AFTER_RESOURCE)]
+                yield method, files & with_resource & (renaming | _using(project, "attribute", chains))
+        for name in sdks.CALLED_DIRECTLY.get(sdk.provider, ()):
+            yield name, importers
+
+
+def _http_calls(project: Project) -> Iterator[tuple[str, set[str]]]:
+    with_url = _using(project, "text", [*(end.removeprefix("/chat") for end in sdks.ENDPOINTS), "api.anthropic.com"])
+    if not with_url:
+        return
+    with_body = _using(project, "word", ["model"]) & _using(project, "word", ["messages", "contents"])
+    near = with_url | with_body | _using(project, "module", map(module_name, with_url))
+    sending = _using(project, "module", sdks.HTTP.packages.split()) | with_url
+    yield "post", near & (_using(project, "attribute", ["post"]) | (sending & _using(project, "import", ["post"])))
+    with_verb = near & sending & _using(project, "word", ["POST"])
+    yield "request", with_verb & _using(project, "attribute", ["request"])
+    yield "stream", with_verb & _using(project, "attribute", ["stream"])
+    yield (
+        "Request",
+        with_url & _using(project, "word", ["Request"]) | (near & _using(project, "word", ["urlopen"]) & with_body),
+    )

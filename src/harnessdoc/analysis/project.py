@@ -15,15 +15,13 @@ from harnessdoc.analysis.parsing import Unreadable, parse
 
 MAX_FILE_BYTES = 2_000_000
 
-Use = Literal["word", "attribute", "import", "definition", "text"]
+Use = Literal["word", "attribute", "import", "module", "definition", "text"]
 T = TypeVar("T")
 
 _WORD_BYTES = bytes(byte if chr(byte).isalnum() or byte == ord("_") or byte > 127 else ord(" ") for byte in range(256))
-_IMPORTS = (
-    re.compile(rb"import +(?:\([^)]*|(?:[^\n\\]+|\\\r?\n?)*)"),
-    re.compile(rb"from [\w.\x80-\xff]+(?= +import)"),
-)
-_SPELLINGS = {"attribute": b".", "definition": b"def ", "text": b""}
+_IMPORTED = re.compile(rb"import +(?:\([^)]*|(?:[^\n\\]+|\\\r?\n?)*)")
+_IMPORTED_FROM = re.compile(rb"from [\w.\x80-\xff]+(?= +import)")
+_PATTERNS = {"import": [_IMPORTED], "module": [_IMPORTED, _IMPORTED_FROM]}
 
 
 class Journal(NamedTuple):
@@ -108,25 +106,27 @@ class Project:
         """The Python files that seem to use `name` in this way. Comments and strings can add files, never hide one."""
         key = (use, name)
         if key not in self._searches:
-            pool = self.python_files if use == "text" else self._by_word.get(name.encode(), ())
+            pool = self.python_files if use == "text" else self._by_word.get(_last_word(name), ())
             self._searches[key] = tuple(file for file in pool if self._uses_so(file, use, name))
         found = self.journal.searches[key] = self._searches[key]
         return found
 
     def uses(self, file: str, use: Use, name: str) -> bool:
         """Decides one file as `search` would."""
-        return (use == "text" or name.encode() in self._words("word", file)) and self._uses_so(file, use, name)
+        return (use == "text" or _last_word(name) in self._words("word", file)) and self._uses_so(file, use, name)
 
     def _uses_so(self, file: str, use: Use, name: str) -> bool:
-        if use in _SPELLINGS:
-            return _SPELLINGS[use] + name.encode() in self.peek(file)
+        if use == "attribute":
+            return _has_attribute(self.peek(file), name.encode())
+        if use in ("text", "definition"):
+            return (name if use == "text" else f"def {name}").encode() in self.peek(file)
         return use == "word" or name.encode() in self._words(use, file)
 
     def _words(self, use: Use, file: str) -> frozenset[bytes]:
         if (use, file) not in self._names:
             content = self.peek(file)
-            if use == "import":
-                content = b" ".join(statement for pattern in _IMPORTS for statement in pattern.findall(content))
+            if use in _PATTERNS:
+                content = b" ".join(statement for pattern in _PATTERNS[use] for statement in pattern.findall(content))
             self._names[use, file] = frozenset(_words(content))
         return self._names[use, file]
 
@@ -191,3 +191,19 @@ class Project:
 
 def _words(content: bytes) -> list[bytes]:
     return content.removeprefix(b"\xef\xbb\xbf").translate(_WORD_BYTES).split()
+
+
+def _last_word(name: str) -> bytes:
+    return name.rpartition(".")[2].encode()
+
+
+def _has_attribute(content: bytes, name: bytes) -> bool:
+    """For "a.b", whether `.b` follows something that ends in "a", perhaps on the line before."""
+    owner, _, attribute = name.rpartition(b".")
+    end = 0
+    while (start := content.find(b"." + attribute, end)) >= 0:
+        end = start + 1 + len(attribute)
+        is_whole = not content[end : end + 1].translate(_WORD_BYTES).strip()
+        if is_whole and content[max(start - 200, 0) : start].rstrip(b" \t\r\n\\").endswith(owner):
+            return True
+    return False

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from astroid import nodes
 
-from harnessdoc.analysis.listing import role_of
+from harnessdoc.analysis.listing import module_name, role_of
 from harnessdoc.analysis.loader import Loader
 from harnessdoc.analysis.source import Source, source_of
 from harnessdoc.analysis.syntax import Node
@@ -41,23 +41,35 @@ class References:
         source = source_of(holder)
         if not isinstance(holder, nodes.Module):
             return [node for node in mentions(source, name, holder) if isinstance(node, nodes.Name)]
-        packages = source.file.removesuffix(".py").removesuffix("/__init__").split("/")[-2:]
-        importing = {file for package in packages for file in self._search("import", package)}
-        by_attribute = importing.intersection(self._search("attribute", name))
-        by_star = importing.intersection(self._search("text", "import *"), self._search("word", name))
-        by_import = self._search("import", name)
-        if len(by_import) > COMMON_NAME_FILES:
-            folder = source.file.rpartition("/")[0]
-            by_import = tuple(file for file in by_import if file in importing or file.startswith(folder))
-        return self._in_files({source.file, *by_import, *by_attribute, *by_star}, name, roles)
+        importers = set(self._search("import", name))
+        files, exporters = {source.file}, {source.file}
+        while exporters:  # A module that imports the name passes it on.
+            reaching = {file for exporter in exporters for file in self._importing(exporter, name, importers)}
+            exporters = (reaching & importers | {file for file in reaching if file.endswith("__init__.py")}) - files
+            files |= reaching
+        return self._in_files(files, name, roles)
+
+    def _importing(self, exporter: str, name: str, importers: set[str]) -> set[str]:
+        """The files that may get `name` from this module."""
+        module = module_name(exporter)
+        near = set(self._search("module", module))
+        if exporter.endswith("__init__.py"):  # `from . import name` does not spell the package.
+            near.update(file for file in importers if file.startswith(exporter.removesuffix("__init__.py")))
+        renamed = near.intersection(self._search("attribute", name))
+        by_star = near.intersection(self._search("word", name), self._search("text", "import *"))
+        by_attribute = {file for file in renamed if self._names_module(file, module, name)}
+        return near & importers | by_attribute | by_star
+
+    def _names_module(self, file: str, module: str, name: str) -> bool:
+        content = self._loader.project.read(file)
+        return f"{module}.{name}".encode() in content or f"{module} as ".encode() in content
 
     def to_attribute(self, name: str, cls: Node, family: Iterable[str], roles: Sequence[str]) -> list[Node]:
         home = source_of(cls).file
         files = set(self._search("attribute", name))
         if len(files) > COMMON_NAME_FILES:
-            module = home.removesuffix(".py").removesuffix("/__init__").rpartition("/")[2]
             files &= {
-                *self._search("import", module),
+                *self._search("module", module_name(home)),
                 *(file for word in family for file in self._search("word", word)),
             }
         return self._in_files({home, *files}, name, roles)

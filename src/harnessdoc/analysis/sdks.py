@@ -20,6 +20,7 @@ class Sdk(NamedTuple):
     evidence: str = ""  # With one of these keywords, the call counts on a client of any origin.
     untyped: str = ""  # Matches the end of a path of unknown origin.
     positional: str = ""  # What the call's positional arguments are.
+    keeps_object: bool = False  # The call is on an object that the resource made, perhaps in another file.
 
 
 _RAW = r"(?:\.with_(?:raw|streaming)_response)?"
@@ -46,8 +47,9 @@ SDKS = (
         r"\.messages\.thread\(\)\.\w+",
         "anthropic",
         "anthropic",
-        "thread",
+        "messages.thread",
         untyped=r"\.beta\.messages\.thread\(\)\.\w+",
+        keeps_object=True,
         positional="input",
     ),
     Sdk(
@@ -106,6 +108,7 @@ SDKS = (
         "google",
         resources="chats start_chat",
         untyped=r"\.(?:chats\.create|start_chat)\(\)\.\w+",
+        keeps_object=True,
         positional="contents",
     ),
     Sdk(
@@ -189,7 +192,7 @@ SDKS = (
 )
 
 # Objects that are called with no method name, and the words that give them away in a file.
-CALLED_DIRECTLY = {"dspy": None, "langchain": ("llm",)}
+CALLED_DIRECTLY = {"dspy": ("()", "acall"), "langchain": ("llm",)}
 
 HTTP = Sdk(
     "http",

@@ -11,6 +11,7 @@ from harnessdoc.analysis.edges import Edge, Way, is_untyped
 from harnessdoc.analysis.evaluator import Evaluator
 from harnessdoc.analysis.frames import Frame
 from harnessdoc.analysis.options import recognise
+from harnessdoc.analysis.prefilter import ANY_CALL
 from harnessdoc.analysis.references import mentions
 from harnessdoc.analysis.source import Source
 from harnessdoc.analysis.syntax import Node, is_called, last_name, owner
@@ -50,7 +51,7 @@ def find_sites(
 
 def _candidates(source: Source, names: list[str]) -> Iterator[Node]:
     for name in names:
-        if name == "()":  # Any call may be of a predictor object.
+        if name == ANY_CALL:  # Any call may be of a predictor object.
             scopes = [source.scope(source.module)]
             for scope in scopes:
                 scopes += map(source.scope, scope.definitions)
