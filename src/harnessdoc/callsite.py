@@ -79,7 +79,9 @@ class Request(NamedTuple):
     structured: bool
     model_origin: Place | None = None
     cap_origin: Place | None = None
+    has_effects: bool = False  # The provider or framework keeps the turn, or runs tools, whatever the reply.
     follows_regex: bool = False
+    has_twin: bool = False  # A function on the route makes the same call again, perhaps on the same content.
     loops: tuple[Loop, ...] = ()  # Innermost first.
     discard: Discard | None = None
     inner: tuple[Request, ...] = ()  # What is known one caller further in, with that function's parameters open.

@@ -12,6 +12,7 @@ from harnessdoc.analysis.routes import Routes
 from harnessdoc.analysis.sites import find_sites
 from harnessdoc.analysis.source import Source, place_of
 from harnessdoc.callsite import CallSite
+from harnessdoc.results import Place
 from harnessdoc.settings import Settings
 
 
@@ -42,3 +43,8 @@ class Analyser:
             )
             for site in find_sites(source, names, evaluator, self._graph, self._settings.wrappers)
         ]
+
+    def guard_of(self, call: Place) -> Place | None:
+        source = self._loader.source(call.file)
+        calls = source.scope_at(call.line).calls if source else []
+        return self._guards.reaching(calls[0]) if calls else None

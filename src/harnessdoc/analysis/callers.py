@@ -44,6 +44,7 @@ _FORWARDERS = frozenset(
         "retry_call",
     ]
 )
+_PARSE_ARGUMENTS = {"command", "group", "option", "argument"}  # click fills the parameters in.
 _NOT_USES = frozenset(
     [
         "isinstance",
@@ -182,6 +183,8 @@ class CallGraph:
                     edges.append(edge)
                 elif edge.callee is node and is_named and edge.way is not Way.HANDED:
                     edges.append(edge._replace(distinctive=self._is_distinctive(definition)))
+        if scope_of(definition).decorator_names & _PARSE_ARGUMENTS:
+            edges = [edge._replace(way=Way.HANDED) for edge in edges]
         return list(dict.fromkeys(edges))
 
     def _starting_points(self, function: Node) -> Iterator[tuple[Node, bool]]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
@@ -10,11 +11,12 @@ from astroid import nodes
 
 from harnessdoc.analysis import containers, files, library, strings, templates
 from harnessdoc.analysis.choices import each
+from harnessdoc.analysis.containers import items_of
 from harnessdoc.analysis.flow import first_reached, variable
 from harnessdoc.analysis.frames import Account, Arguments, Frame, overlay
 from harnessdoc.analysis.scope import Action, Event
 from harnessdoc.analysis.source import scope_of
-from harnessdoc.analysis.syntax import Node, Path, falls_through, last_name, words
+from harnessdoc.analysis.syntax import Node, Path, falls_through, words
 from harnessdoc.analysis.values import (
     LOST,
     NONE,
@@ -42,6 +44,7 @@ if TYPE_CHECKING:
     from harnessdoc.analysis.evaluator import Evaluator
 
 MAX_CALL_DEPTH = 12
+_OBSERVERS = {"log", "print", "pprint", "rprint", "echo", "validate", "save", "write", "show", "display", "record"}
 _MEMOISERS = {"cache", "lru_cache", "cached_property", "cached", "cache_resource", "cache_data"}
 
 
@@ -115,6 +118,11 @@ class Calls:
         frame.account = arguments.frame.account
         return frame
 
+    def at_run_time(self, function: Function, positional: list[Value]) -> Value:
+        """The result of a call that has no node of its own, such as a property's."""
+        caller = Frame(self._evaluator, function.closure.scope, function.closure.closure)
+        return self._returned(function, Arguments(function.node, caller, positional, Map({})))
+
     def _enter_helper(self, function: Function, arguments: Arguments) -> Frame | None:
         """None once the budget is spent. A helper that spent it all without yielding a prompt is not tried again."""
         account, latest = arguments.frame.account, self._accounts.get(function.node)
@@ -159,7 +167,7 @@ class Calls:
             if type(callee) is Opaque and not inner:
                 if callee.path == "random.shuffle":
                     return callee.called(arguments)
-                return LOST if "cache" in words(last_name(call.func)) else before
+                return _after_unknown_call(before, callee, arguments)
             if type(callee) is not Function or type(callee.node) is nodes.Lambda:
                 return before
             if event.action is Action.CALL and not self._evaluator.objects.may_write(callee, inner):
@@ -168,9 +176,9 @@ class Calls:
             name = scope.receiver if event.action is Action.CALL else _parameter_for(event.node, call, callee)
             if name is None or not _changes(callee.node, (name, *inner)):
                 return before
-            if (inside := self._enter_helper(callee, arguments)) is None:
+            if _too_deep(callee, frame) or (frame.account and frame.account.is_spent):
                 return LOST
-            changed = variable(inside, (name, *inner))
+            changed = variable(self.enter(callee, arguments), (name, *inner))
             if changed.at_exit() is changed.at_entry():
                 return before
             rebound = any(each.action is Action.BIND and each.path == (name,) for each in scope.events[name])
@@ -182,6 +190,18 @@ class Calls:
 def completed(partial_call: Partial, arguments: Arguments) -> Arguments:
     bound = partial_call.arguments
     return arguments.replace([*bound.positional, *arguments.positional], overlay(bound.keywords, arguments.keywords))
+
+
+def _after_unknown_call(before: Value, callee: Opaque, arguments: Arguments) -> Value:
+    """A library function whose result is unused is called for what it does, perhaps to its argument."""
+    call, name = arguments.node, words(callee.name)
+    is_library = callee.path.partition(".")[0] not in sys.stdlib_module_names and isinstance(call.func, nodes.Name)
+    if "cache" not in name and not (is_library and isinstance(call.parent, nodes.Expr) and not name & _OBSERVERS):
+        return before
+    added = callee.called(arguments.replace([], Map({})))
+    return each(
+        before, lambda one: Map(one.entries, added) if type(one) is Map else Seq([*items_of(one, call), Splice(added)])
+    )
 
 
 def _is_list_parameter(value: Value) -> bool:

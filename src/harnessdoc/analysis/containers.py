@@ -120,6 +120,8 @@ def item_at(container: Value, key: Value) -> Value:
             return force(container.items[position])
         return any_item(container) if container.exact else LOST
     if type(container) is Opaque:
+        if container.name[:1].isupper() and not container.name.isupper() and container.path[-1] not in ")]":
+            return container  # A generic class.
         name = constant(key)
         return derived(container, key) if name is NotImplemented else container.child(f"[{name!r}]")
     return derived(container)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from astroid import nodes
 
-from harnessdoc.analysis import containers, files, library, operators
+from harnessdoc.analysis import containers, files, library, operators, sdks
 from harnessdoc.analysis.calls import Calls, default_of
 from harnessdoc.analysis.choices import each, negate, select, truth, undecided
 from harnessdoc.analysis.entries import Entries
@@ -112,7 +112,9 @@ class Evaluator:
             value = frame.memo[node] = self.step(handler, self, node, frame) if handler else LOST
             if account := frame.account:
                 account.steps += 1
-                account.found_prompt |= type(value) is Text and value.length > PROMPT_LENGTH
+                account.is_fruitful |= (type(value) is Text and value.length > PROMPT_LENGTH) or (
+                    type(node) is nodes.Call and type(value) is Opaque and sdks.owns(value.path)
+                )
         return value
 
     def test(self, node: Node, frame: Frame) -> Value:

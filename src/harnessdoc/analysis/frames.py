@@ -39,18 +39,19 @@ class Account:
 
     def __init__(self, earlier: Account | None) -> None:
         self.steps = 0
-        self.found_prompt = bool(earlier and earlier.found_prompt)
+        # It has yielded a prompt or a model object.
+        self.is_fruitful = bool(earlier and earlier.is_fruitful)
         self._earlier_steps: int = (
             earlier.steps + earlier._earlier_steps if earlier and earlier.steps > CHEAP_HELPER_STEPS else 0
         )
 
     @property
     def is_spent(self) -> bool:
-        return self.steps > MAX_HELPER_STEPS * (4 if self.found_prompt else 1)
+        return self.steps > MAX_HELPER_STEPS * (4 if self.is_fruitful else 1)
 
     @property
     def is_barren(self) -> bool:
-        return not self.found_prompt and self.steps + self._earlier_steps > MAX_HELPER_STEPS
+        return not self.is_fruitful and self.steps + self._earlier_steps > MAX_HELPER_STEPS
 
 
 class Frame:

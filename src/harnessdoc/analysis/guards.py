@@ -79,7 +79,11 @@ class Guards:
         ]
 
     def _direct_guard(self, holder: Node) -> Place | None:
-        uses = (node for node in self._uses(holder, GUARDING) if role_of(source_of(node).file) in GUARDING)
+        uses = (
+            node
+            for node in self._uses(holder, GUARDING)
+            if role_of(source_of(node).file) in GUARDING and not last_name(node.parent).startswith("__")
+        )
         named = next((place_of(node) for node in uses if self._has_cases(source_of(node).file)), None)
         return named or (self._by_route(holder) if isinstance(holder, nodes.FunctionDef) else None)
 

@@ -94,6 +94,8 @@ class Imports:
             if declared
             else []
         )
+        if not setters and imported is NONE:  # It is there for other modules to set.
+            return any_of([NONE, Opaque(f"?{name}")])
         if not setters:
             return imported
         self._globals[source.module, name] = imported

@@ -245,7 +245,7 @@ _TABLE: dict[str, Handler] = {
     "builtins.open io.open codecs.open aiofiles.open": _open,
     "copy.copy copy.deepcopy types.MappingProxyType tqdm.tqdm tqdm.auto.tqdm rich.progress.track": _same,
     "builtins.staticmethod importlib.resources.as_file omegaconf.OmegaConf.to_container": _same,
-    "typing.cast": lambda given: given.get(1),
+    "typing.cast funcy.select_values": lambda given: given.get(1),
     "functools.partial": lambda given: Partial(given.get(0), given.replace(given.positional[1:])),
     "random.choice": _on_first(lambda value, _: any_item(value)),
     "os.getenv os.environ.get": _getenv,
@@ -280,13 +280,19 @@ def call(callee: Opaque, given: Arguments) -> Value:
     if "PromptTemplate" in callee.path and callee.name in langchain.FILLING_METHODS and callee.parent:
         return langchain.fill(callee.parent, _dict(given))
     if (
-        callee.path.endswith(".get")
-        and callee.parent
-        and len(given.positional) in (1, 2)
-        and not given.keywords.entries
+        (
+            callee.path.endswith(".get")
+            and callee.parent
+            and len(given.positional) in (1, 2)
+            and not given.keywords.entries
+        )
+        and (key := given.get(0))
+        and literal(key) is not None
+        and "/" not in str(literal(key))
     ):
-        if (key := given.get(0)) and literal(key) is not None and "/" not in str(literal(key)):
-            return with_default(item_at(callee.parent, key), given.get(1))
+        return with_default(item_at(callee.parent, key), given.get(1))
+    if callee.path.endswith(".pipe") and callee.parent and callee.path.startswith(("langchain", "?|")):
+        return Opaque("?|", sources=(callee.parent, *given.positional))
     if callee.path.endswith(".copy") and callee.parent:
         return callee.parent
     return callee.called(given)

@@ -21,9 +21,7 @@ def list_files(root: Path, exclude: Sequence[str] = (), *, tracked_only: bool = 
     listed = _ask_git(root, tracked_only)
     files = [file for file in (_walk(root) if listed is None else listed) if not _FOREIGN.search(file)]
     if exclude:
-        import pathspec
-
-        files = list(pathspec.GitIgnoreSpec.from_lines(exclude).match_files(files, negate=True))
+        files = list(_patterns(exclude).match_files(files, negate=True))
     return sorted(set(files))
 
 
@@ -38,6 +36,12 @@ def role_of(file: str) -> Literal["application", "test", "eval", "example"]:
 def module_name(file: str) -> str:
     """The last part of the name that it is imported by."""
     return file.removesuffix(".py").removesuffix("/__init__").rpartition("/")[2]
+
+
+def _patterns(lines: Sequence[str]) -> "pathspec.GitIgnoreSpec":
+    import pathspec
+
+    return pathspec.GitIgnoreSpec.from_lines(lines)
 
 
 def _ask_git(root: Path, tracked_only: bool) -> list[str] | None:
@@ -71,10 +75,8 @@ def _walk(root: Path) -> Iterator[str]:
             subfolders.clear()
             continue
         if ".gitignore" in names:
-            import pathspec
-
             lines = os.fsdecode(Path(folder, ".gitignore").read_bytes()).splitlines()
-            specs = [*specs, (len(prefix), pathspec.GitIgnoreSpec.from_lines(lines))]
+            specs = [*specs, (len(prefix), _patterns(lines))]
         subfolders[:] = [name for name in subfolders if _kept(f"{prefix}{name}/", specs)]
         ignored_by.update((os.path.join(folder, name), specs) for name in subfolders)
         yield from (prefix + name for name in names if _kept(prefix + name, specs))

@@ -107,7 +107,7 @@ class Objects:
                 return member
             method = Function(member.node, member.closure, instance.cls if "classmethod" in decorators else receiver)
             if decorators & {"property", "cached_property", "setter"}:
-                return self._evaluator.call(method, Arguments(member.node, member.closure, [], Map({})))
+                return self._evaluator.calls.at_run_time(method, [])
             return method
         value = member if instance.after else instance.state(name)
         if ABSENT not in (options := list(leaves(value))):

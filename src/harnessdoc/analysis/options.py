@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import TypeAlias
 
-from harnessdoc.analysis import sdks
+from harnessdoc.analysis import attached, sdks
 from harnessdoc.analysis.calls import completed
+from harnessdoc.analysis.containers import any_item
 from harnessdoc.analysis.frames import Arguments
 from harnessdoc.analysis.sdks import Sdk
 from harnessdoc.analysis.values import (
@@ -28,6 +29,7 @@ from harnessdoc.settings import Wrapper
 
 Pick: TypeAlias = Callable[[Value], Value]
 _GAP = "\ufffc"
+_NOT_GENERATION = re.compile("embed|image|canvas|stability|rerank|moderation")
 _CONSTRUCTORS = re.compile(r"[A-Z]|init_chat_model|create_|from_|bind|with_")
 
 
@@ -36,7 +38,7 @@ class Options:
 
     def __init__(self, sdk: Sdk, callee: Opaque, arguments: Arguments, pick: Pick) -> None:
         self._evaluator = arguments.frame.evaluator
-        self._call = arguments.node
+        self.call = arguments.node
         self.sdk = sdk
         self.callee = callee
         self.template: Opaque | None = None  # A LangChain prompt template that the input fills.
@@ -60,7 +62,7 @@ class Options:
         """For an option that is seldom worth computing: LOST if that would take long."""
         for name in names:
             if name in self._values:
-                value = self._evaluator.cheaply(partial(force, self._values[name]), key=(name, self._call))
+                value = self._evaluator.cheaply(partial(force, self._values[name]), key=(name, self.call))
                 if is_given(value := self._pick(value or LOST)):
                     return value
         return None
@@ -92,6 +94,8 @@ class Options:
                 self._add_nested(name, self._pick(table.entries[name]), depth + 1)
 
     def _add_nested(self, name: str, value: Value, depth: int) -> None:
+        if type(value) is Seq and name == "requests":  # A batch.
+            value = self._pick(any_item(value))
         if type(value) is Text and value.encodes is not None:
             value = self._pick(value.encodes)
         if type(value) is Map and name != "model":
@@ -130,7 +134,9 @@ def recognise(callee: Value, arguments: Arguments, pick: Pick, wrappers: tuple[W
             options = Options(sdk, callee, arguments, pick)
             options.add_setup(callee)
             options.add_call(arguments, sdk.positional)
-            return None if "embed" in (literal(options.get("modelId")) or "") else options
+            if sdk.provider == "dspy" and not options.find("model"):
+                options.add_call(arguments.replace([attached.configured_model(arguments)], Map({})), "lm")
+            return None if _NOT_GENERATION.search(literal(options.get("modelId", "endpoint")) or "") else options
     return _http(callee, arguments, pick) if callee.name in sdks.HTTP.methods.split() else None
 
 
@@ -159,7 +165,11 @@ def _has_evidence(sdk: Sdk, arguments: Arguments) -> bool:
         return True
     # With only `**kwargs` to go by, the file must at least speak of the SDK.
     source = arguments.node.root().source
-    return keywords.rest is not None and not keywords.entries and sdk.provider in source.text.lower()
+    return (
+        keywords.rest is not None
+        and keywords.entries.keys() <= {"model", "stream"}
+        and sdk.provider in source.text.lower()
+    )
 
 
 def _stages(value: Value, pick: Pick) -> Iterator[Value]:
@@ -216,6 +226,9 @@ def _http(callee: Opaque, arguments: Arguments, pick: Pick) -> Options | None:
     package = callee.path.partition(".")[0]
     if not package.startswith("?") and package not in sdks.HTTP.packages.split():
         return None
+    if callee.name == "urlopen":
+        made = pick(arguments.get(0, "url"))
+        arguments = made.arguments if type(made) is Opaque and made.name == "Request" and made.arguments else arguments
     verb_first = callee.name in ("request", "stream")
     if verb_first and (literal(pick(arguments.get(0, "method"))) or "").upper() != "POST":
         return None

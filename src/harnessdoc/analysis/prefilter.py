@@ -68,7 +68,4 @@ def _http_calls(project: Project) -> Iterator[tuple[str, set[str]]]:
     with_verb = near & sending & _using(project, "word", ["POST"])
     yield "request", with_verb & _using(project, "attribute", ["request"])
     yield "stream", with_verb & _using(project, "attribute", ["stream"])
-    yield (
-        "Request",
-        with_url & _using(project, "word", ["Request"]) | (near & _using(project, "word", ["urlopen"]) & with_body),
-    )
+    yield "urlopen", (with_url | (near & with_body)) & _using(project, "word", ["urlopen"])

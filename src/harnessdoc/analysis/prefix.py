@@ -38,6 +38,7 @@ MAX_SEGMENTS = 5_000
 _ROLES = {"developer": "system", "human": "user", "ai": "assistant", "model": "assistant", "function": "tool"}
 _CONTENT = ("content", "parts", "text", "output")
 _MEDIA = {"image", "audio", "file", "document", "video", "inline", "bytes", "uri", "upload"}
+_HANDLERS = ("func", "function", "coroutine", "fn", "on_invoke_tool")  # Run by the framework, not sent.
 _TOOL_RESULTS = ("tool_result", "function_call_output")
 _LENGTH_CHECK = re.compile(r"\b(?:len|getsize)\([^\n]*\) *[<>]|st_size")
 
@@ -64,10 +65,12 @@ class Prefix:
 
     def system(self, value: Value) -> None:
         self._start_turn("system")
+        if type(function := self._pick(value)) is Function:  # The framework calls it for each request.
+            value = function.closure.evaluator.calls.at_run_time(function, [Splice(Opaque())])
         self._content(value, blocks_expected=True)
 
-    def marker(self) -> None:
-        self._add(Kind.MARKER, "", self._at)
+    def marker(self, at: Node) -> None:
+        self._add(Kind.MARKER, "", at)
 
     def history(self) -> None:
         self._section = "messages"
@@ -219,8 +222,10 @@ class Prefix:
 
     def _markers(self, table: Map) -> None:
         extra = self._entry(table, "additional_kwargs")
-        if any(name in table.entries and self._entry(table, name) for name in sdks.MARKER_WORDS):
-            self.marker()
+        if name := next(
+            (name for name in sdks.MARKER_WORDS if name in table.entries and self._entry(table, name)), None
+        ):
+            self.marker(getattr(table.entries[name], "node", None) or self._at)
         elif type(extra) is Map:
             self._markers(extra)
 
@@ -232,7 +237,9 @@ class Prefix:
             self._add(Kind.UNKNOWN, "tools", self._at)
         elif table is not None:
             for name, entry in table.entries.items():
-                if name not in sdks.MARKER_WORDS:
+                if name not in sdks.MARKER_WORDS and not (
+                    name in _HANDLERS and "description" in table.entries and type(self._pick(entry)) is not Map
+                ):
                     self._add(Kind.STATIC, f'"{name}":', self._at)
                     self._data(entry, depth + 1)
             if table.rest is not None:

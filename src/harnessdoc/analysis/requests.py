@@ -1,8 +1,11 @@
 """Turns a recognised call into a Request record."""
 
+import re
 from typing import NamedTuple
 
-from harnessdoc.analysis import langchain, sdks
+from astroid import nodes
+
+from harnessdoc.analysis import attached, langchain, sdks
 from harnessdoc.analysis.options import Options, Pick, outline
 from harnessdoc.analysis.prefix import Prefix
 from harnessdoc.analysis.source import place_of
@@ -21,7 +24,7 @@ from harnessdoc.analysis.values import (
     constant,
     literal,
 )
-from harnessdoc.callsite import Request
+from harnessdoc.callsite import Loop, Request
 from harnessdoc.results import Place
 
 _VENDOR_BY_MODEL = {
@@ -33,16 +36,7 @@ _VENDOR_BY_MODEL = {
     "gemini": "google",
 }
 _VENDOR_BY_CLASS = {"Anthropic": "anthropic", "OpenAI": "openai", "GoogleGen": "google"}
-_DIRECT_PREFIXES = (
-    "anthropic/",
-    "anthropic:",
-    "openai/",
-    "openai:",
-    "gemini/",
-    "models/",
-    "google-gla:",
-    "google_genai:",
-)
+_DIRECT_PREFIX = r"^(?:anthropic|openai|gemini|models|google-gla|google_genai)[/:]"
 
 
 class Sent(NamedTuple):
@@ -59,8 +53,10 @@ def normalise(options: Options, pick: Pick, prefix: Prefix, project_marks: bool)
     cap = cap if type(cap) is Const and type(cap.value) is int else None
     base_url = options.glance(*sdks.BASE_URL) if options.sdk.provider != "http" else None
     address = options.url or (outline(base_url, pick) if base_url else "")
+    if options.sdk.provider == "anthropic" and not address and _vendor_of(model) not in (None, "anthropic"):
+        model = model_origin = None  # A default for another provider, which whoever chooses this one overrides.
     vendor = _vendor(options, model, address)
-    method = options.callee.name
+    method, has_tools = options.callee.name, _is_on(options.get(*sdks.TOOLS), pick)
     request = Request(
         route=(),
         model=model,
@@ -79,9 +75,13 @@ def normalise(options: Options, pick: Pick, prefix: Prefix, project_marks: bool)
         or _is_on(options.glance("stream", "streaming"), pick),
         batched=".batches." in options.callee.path or literal(options.glance("service_tier")) == "flex",
         thinks=_is_on(options.glance(*sdks.THINKING), pick),
-        has_tools=_is_on(options.get(*sdks.TOOLS), pick),
+        has_tools=has_tools,
         structured=options.glance(*sdks.STRUCTURE) is not None,
         model_origin=model_origin,
+        has_effects="send_message" in method
+        or bool(options.find("conversation"))
+        or (has_tools and not options.sdk.resources),
+        loops=_own_loop(options),
         cap_origin=place_of(cap.node) if cap and cap.node else None,
     )
     return Sent(request, frozenset(prefix.grown_by))
@@ -90,6 +90,9 @@ def normalise(options: Options, pick: Pick, prefix: Prefix, project_marks: bool)
 def _lay_out(options: Options, pick: Pick, prefix: Prefix) -> None:
     if tools := options.find(*sdks.TOOLS):
         prefix.tools(options.raw(tools))
+    agent = next((link.arguments for link in options.callee.lineage() if link.name == "Agent" and link.arguments), None)
+    for tool in attached.decorated_by(agent, "tool", "tool_plain") if agent else ():
+        prefix.tools(tool)
     template, given = options.template, options.find(*sdks.MESSAGES)
     prompt = options.get("prompt") if given != "prompt" else None
     if type(prompt) is Opaque and "PromptTemplate" in prompt.path:
@@ -97,6 +100,8 @@ def _lay_out(options: Options, pick: Pick, prefix: Prefix) -> None:
     for name in (*sdks.SYSTEM, *(["prompt"] if prompt and prompt is not template else [])):
         if options.find(name):
             prefix.system(options.raw(name))
+    for function in attached.decorated_by(agent, "instructions", "system_prompt") if agent else ():
+        prefix.system(function)
     if _is_on(options.glance(*sdks.HISTORY), pick) or "send_message" in options.callee.name:
         prefix.history()
     if given:
@@ -107,7 +112,7 @@ def _lay_out(options: Options, pick: Pick, prefix: Prefix) -> None:
             messages, given = state.entries["messages"], "messages"
         prefix.messages(messages, is_list=given == "messages")
     if options.find(*sdks.MARKER_WORDS):
-        prefix.marker()
+        prefix.marker(options.call)
 
 
 def _model(value: Value | None, pick: Pick) -> tuple[str | None, Place | None]:
@@ -127,6 +132,18 @@ def _is_on(value: Value | None, pick: Pick) -> bool:
     return value is not None and value is not FALSE and constant(value) not in (0, "none")
 
 
+def _own_loop(options: Options) -> tuple[Loop, ...]:
+    limit = sdks.LOOPING_METHODS.get(options.callee.name)
+    if limit is None or options.unknowns or options.find(limit) or not isinstance(options.call.parent, nodes.Attribute):
+        return ()  # A runner that is kept or iterated may be stopped by the code that holds it.
+    return (Loop(place_of(options.call), "tool runner", only_model_ends_it=True, hint=f"it has no `{limit}`"),)
+
+
+def _vendor_of(model: str | None) -> str | None:
+    bare = re.sub(_DIRECT_PREFIX, "", model or "")
+    return next((vendor for start, vendor in _VENDOR_BY_MODEL.items() if bare.startswith(start)), None)
+
+
 def _vendor(options: Options, model: str | None, address: str) -> str | None:
     if address:
         return next((vendor for host, vendor in sdks.VENDOR_HOSTS.items() if host in address), None)
@@ -137,8 +154,7 @@ def _vendor(options: Options, model: str | None, address: str) -> str | None:
     ):
         return None
     if model:
-        bare = next((model.removeprefix(start) for start in _DIRECT_PREFIXES if model.startswith(start)), model)
-        named = next((vendor for start, vendor in _VENDOR_BY_MODEL.items() if bare.startswith(start)), None)
+        named = _vendor_of(model)
         return named if options.sdk.vendor in (None, named) else None
     is_foreign = not options.callee.path.startswith(("?", *options.sdk.packages.split()))
     by_class = next((vendor for word, vendor in _VENDOR_BY_CLASS.items() if word in paths), None)

@@ -15,6 +15,7 @@ from harnessdoc.analysis.evaluator import Evaluator
 from harnessdoc.analysis.frames import Frame
 from harnessdoc.analysis.listing import role_of
 from harnessdoc.analysis.loops import Loops
+from harnessdoc.analysis.loops.budgets import is_under_budget
 from harnessdoc.analysis.loops.items import (
     FEW_ROUNDS,
     collection_of,
@@ -27,7 +28,7 @@ from harnessdoc.analysis.options import recognise
 from harnessdoc.analysis.prefix import Prefix
 from harnessdoc.analysis.provenance import awaits_caller
 from harnessdoc.analysis.requests import Sent, normalise
-from harnessdoc.analysis.source import place_of, scope_of, source_of
+from harnessdoc.analysis.source import place_of, scope_of, source_of, spelling
 from harnessdoc.analysis.syntax import Node, branches_taken, early_exits, last_name, owner
 from harnessdoc.analysis.values import FALSE, TRUE, Value, text
 from harnessdoc.analysis.worlds import World, in_each_world
@@ -38,6 +39,7 @@ MAX_CALLERS_DEEP = 8
 MAX_IDLE_HOPS = 2  # Callers that add no argument may still add a loop.
 MAX_VISITS_PER_CALL = 3
 MAX_ROUTES = 400
+SHORTEST_NEWS = 5  # Characters. Less is punctuation.
 MAX_BARREN_STEPS = 2_500
 _REGEX_CALLS = {"search", "match", "fullmatch", "findall", "finditer"}
 
@@ -55,10 +57,11 @@ class Routes:
         self._evaluator = evaluator
         self._graph = graph
         self._settings = settings
-        self._loops = Loops(graph, Resolver(evaluator.loader))
+        self._resolver = Resolver(evaluator.loader)
+        self._loops = Loops(graph, self._resolver)
         self._entries: dict[tuple[Frame, Edge, Node], Entry | None] = {}
         self._conditions: dict[tuple[Frame, Edge], list[tuple[Value, Value]]] = {}
-        self._learned: set[str | None] = set()
+        self._own_text: set[str] = set()
         self._barren_steps = 0
         self._visits: Counter[tuple[Edge, Node]] = Counter()
         self._climbed: set[tuple[Node, tuple[Sent, ...]]] = set()
@@ -66,8 +69,6 @@ class Routes:
     def requests_of(self, site: Edge) -> tuple[Request, ...]:
         self._visits.clear()
         self._climbed.clear()
-        self._learned.clear()
-        self._barren_steps = 0
         start = self._follow((site,), None)
         if start is None:
             return ()
@@ -125,7 +126,10 @@ class Routes:
         sent, unknowns = self._sent(edges, frames[0], conditions)
         if not sent and shorter is None:  # A site is listed even if we think that it cannot be reached.
             sent, unknowns = self._sent(edges, frames[0], [])
-        self._note_yield(sent)
+        if not sent and not (shorter and shorter.sent) and top.parameters_read:  # Only callers show the URL or client.
+            self._note_yield(sent, is_start=shorter is None)
+            return Route(edges, tuple(frames), sent, 0, confirmed)
+        self._note_yield(sent, is_start=shorter is None)
         functions = {top.scope.node, *top.scope.node.node_ancestors()}
         is_open = (
             not confirmed
@@ -135,15 +139,16 @@ class Routes:
         idle_hops = 0 if is_open else 1 + (shorter.idle_hops if shorter else 0)
         return Route(edges, tuple(frames), sent, idle_hops, confirmed) if sent else None
 
-    def _note_yield(self, sent: tuple[Sent, ...]) -> None:
-        """If caller after caller shows no new model or text, the wrapper hides them, and only loops are left to find."""
-        known = len(self._learned)
-        for request, _ in sent:
-            self._learned.update(
-                [request.model], (each.text for each in request.segments if each.kind in (Kind.STATIC, Kind.VOLATILE))
-            )
-        is_news = len(self._learned) > known and bool(known)
-        self._barren_steps = 0 if is_news else self._barren_steps + self._evaluator.steps_taken * bool(known)
+    def _note_yield(self, sent: tuple[Sent, ...], is_start: bool) -> None:
+        """If caller after caller shows no model or text of its own, the wrapper hides them, and only loops are left."""
+        shown = {each.text for request, _ in sent for each in request.segments if each.kind is Kind.STATIC}
+        shown.update(request.model for request, _ in sent if request.model)
+        if is_start:
+            self._own_text, self._barren_steps = shown, 0
+        elif any(len(characters) > SHORTEST_NEWS for characters in shown - self._own_text):
+            self._barren_steps = 0
+        else:
+            self._barren_steps += self._evaluator.steps_taken
 
     def _takes_hints(self, route: Route) -> bool:
         """Whether this caller's arguments could settle a branch, or say that a derived value is the same each time."""
@@ -151,7 +156,7 @@ class Routes:
 
     def _to_reach(self, edge: Edge, frame: Frame) -> list[tuple[Value, Value]]:
         if (frame, edge) not in self._conditions:
-            tests = (*branches_taken(edge.node), *early_exits(edge.node))
+            tests = (*branches_taken(edge.node), *early_exits(edge.node, nodes.Return, nodes.Continue, nodes.Break))
             self._conditions[frame, edge] = [
                 (self._evaluator.test(test, frame), TRUE if outcome else FALSE) for test, outcome in tests
             ]
@@ -213,15 +218,18 @@ class Routes:
         discard = next(
             filter(None, (discard_of(edge.node) for edge in edges[: readers + 1] if edge.way is Way.CALLED)), None
         )
-        follows_regex = any(
-            last_name(call.func) in _REGEX_CALLS and call.lineno <= edge.node.lineno
+        follows_regex = any(map(self._follows_regex, edges))
+        has_twin = any(
+            call is not edge.node and spelling(call.func) == spelling(edge.node.func)
             for edge in edges
-            for call in self._calls_before(edge)
+            for call in scope_of(owner(edge.node)).calls
+            if last_name(call.func) == last_name(edge.node.func)
         )
         return tuple(
             request._replace(
                 route=tuple(place_of(edge.node) for edge in edges),
-                loops=tuple(loop._replace(grows_history=node in grown_by) for node, loop in loops),
+                loops=(*request.loops, *(loop._replace(grows_history=node in grown_by) for node, loop in loops)),
+                has_twin=has_twin,
                 discard=discard,
                 follows_regex=follows_regex,
                 inner=inner,
@@ -229,8 +237,16 @@ class Routes:
             for request, grown_by in route.sent
         )
 
-    def _calls_before(self, edge: Edge) -> list[Node]:
-        return scope_of(owner(edge.node)).calls
+    def _follows_regex(self, edge: Edge) -> bool:
+        module = source_of(edge.node).module
+        earlier = [
+            call
+            for call in scope_of(owner(edge.node)).calls
+            if call.lineno <= edge.node.lineno and call is not edge.node
+        ]
+        helpers = (node for call in earlier for node in module.locals.get(last_name(call.func), ()))
+        inside = (call for node in helpers if isinstance(node, nodes.FunctionDef) for call in scope_of(node).calls)
+        return len(earlier) < 20 and any(last_name(call.func) in _REGEX_CALLS for call in (*earlier, *inside))
 
     def _loops_of(self, route: Route) -> Iterator[tuple[Node, Loop]]:
         holders = [owner(edge.node) for edge in route.edges]
@@ -238,7 +254,13 @@ class Routes:
             if edge.way is Way.HANDED:
                 return
             for node, loop in self._loops.around(edge):
-                if (loop.retries_forever or loop.only_model_ends_it) and any(map(enforces_limit, holders[:index])):
+                if (loop.retries_forever or loop.only_model_ends_it) and (
+                    any(map(enforces_limit, holders[:index]))
+                    or any(
+                        is_under_budget(outer, self._resolver)
+                        for outer in (node, *(later.node for later in route.edges[index + 1 :]))
+                    )
+                ):
                     loop = Loop(loop.place, loop.form)
                 if owner(node) is holders[index] and (collection := collection_of(node, edge)) is not None:
                     rounds = most_rounds(collection, frame)

@@ -39,7 +39,7 @@ SDKS = (
         "anthropic",
         "anthropic",
         resources="messages",
-        evidence="model max_tokens system requests",
+        evidence="messages max_tokens system requests",
     ),
     Sdk(
         "anthropic",
@@ -196,8 +196,8 @@ CALLED_DIRECTLY = {"dspy": ("()", "acall"), "langchain": ("llm",)}
 
 HTTP = Sdk(
     "http",
-    "post request stream Request",
-    r"\.(?:post|request|stream|Request)",
+    "post request stream urlopen",
+    "",
     "requests httpx httpx2 aiohttp urllib urllib3",
 )
 ENDPOINTS = {  # The end of a URL -> the vendor whose protocol it is.
@@ -235,12 +235,14 @@ STRUCTURE = (
     "output_type",
     "schema",
 )
+LOOPING_METHODS = {"tool_runner": "max_iterations"}  # Each with the argument that limits it.
 NOT_GIVEN = (".NOT_GIVEN", ".not_given", ".omit", ".NotGiven()", ".Omit()")
 BASE_URL = ("base_url", "api_base", "openai_api_base")
 # Arguments whose own entries are more arguments.
 NESTED = (
     "config", "generation_config", "generationConfig", "model_settings", "model_kwargs", "extra_body", "inferenceConfig",
     "toolConfig", "additionalModelRequestFields", "json", "body", "data", "content", "llm", "agent", "starting_agent", "client",
+    "requests", "params", "lm",
 )  # fmt: skip
 # The positional arguments of the calls that set a client or model up.
 SETUP_POSITIONAL = {
@@ -269,6 +271,10 @@ MARKER_WORDS = (
 )  # fmt: skip
 
 
+def owns(path: str) -> bool:
+    return path.partition(".")[0] in _PACKAGES
+
+
 def _ends_with(pattern: str, path: str) -> bool:
     return bool(pattern) and re.search(f"(?:{pattern})$", path) is not None
 
@@ -281,7 +287,7 @@ def candidates(path: str) -> list[tuple[Sdk, bool]]:
         if package in sdk.packages.split():
             if _ends_with(sdk.path, path):
                 return [(sdk, True)]
-        elif (path.startswith("?") or sdk.evidence) and _ends_with(sdk.untyped, path):
+        elif (path.startswith("?") or sdk.evidence or ".llm." in path) and _ends_with(sdk.untyped, path):
             found.append((sdk, True))
         elif sdk.evidence and _ends_with(sdk.path, path):
             found.append((sdk, False))
@@ -293,3 +299,4 @@ for _sdk in SDKS:
     for _method in _sdk.methods.split() or ("acall", "forward"):
         _BY_METHOD.setdefault(_method, []).append(_sdk)
 _CALLABLE = [sdk for sdk in SDKS if sdk.provider in CALLED_DIRECTLY]
+_PACKAGES = {package for sdk in SDKS for package in sdk.packages.split()}

@@ -55,7 +55,7 @@ def _candidates(source: Source, names: list[str]) -> Iterator[Node]:
             scopes = [source.scope(source.module)]
             for scope in scopes:
                 scopes += map(source.scope, scope.definitions)
-                yield from (call.func for call in scope.calls if call.keywords and _may_be_an_object(call.func, source))
+                yield from (call.func for call in scope.calls if _may_be_an_object(call.func, source))
         else:
             yield from mentions(source, name)
 
@@ -71,7 +71,7 @@ def _is_generation_method(value: Value) -> bool:
 
 
 def _depends_on_callers(node: Node, options: list[Value]) -> bool:
-    return last_name(node) in ("post", "Request") or any(map(is_untyped, options))
+    return last_name(node) in ("post", "urlopen") or any(map(is_untyped, options))
 
 
 def _provider(edge: Edge, frame: Frame, wrappers: tuple[Wrapper, ...]) -> str | None:

@@ -163,7 +163,7 @@ def branches_taken(node: Node, within: Node | None = None) -> list[tuple[Node, b
     return taken[::-1]
 
 
-def early_exits(node: Node) -> list[tuple[Node, bool]]:
+def early_exits(node: Node, *jumps: type) -> list[tuple[Node, bool]]:
     """The tests of earlier `if ...: return` statements, each with the outcome that lets control reach `node`."""
     passed = []
     for child, _ in ancestry(node):
@@ -171,7 +171,8 @@ def early_exits(node: Node) -> list[tuple[Node, bool]]:
             if earlier is child:
                 break
             while isinstance(earlier, nodes.If) and not falls_through(earlier.body):
-                passed.append((earlier.test, False))
+                if not jumps or isinstance(earlier.body[-1], jumps):
+                    passed.append((earlier.test, False))
                 earlier = earlier.orelse[0] if earlier.orelse else None
     return passed
 

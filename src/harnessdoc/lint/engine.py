@@ -120,9 +120,17 @@ def _report(results: Iterable[FileResult], errors: dict[str, str]) -> Report:
 
 
 def explain_call(root: Path, settings: Settings, file: str, line: int) -> str:
-    from harnessdoc.lint.drawing import draw_requests_at
+    from harnessdoc.lint.drawing import draw
+    from harnessdoc.lint.inspection import Inspector, room_to_work
 
-    drawing = draw_requests_at(root, settings, file, line)
+    project = open_project(root, settings, named=[file])
+    if errors := project.syntax_errors([file]):
+        raise HarnessdocError(f"{file} {errors[file]}")
+    with room_to_work():
+        inspector = Inspector(project, settings)
+        wanted = candidate_files(project, settings.wrappers)
+        sites = [site for each, names in wanted.items() for site in inspector.call_sites(each, names)]
+    drawing = draw(sites, file, line, inspector.context)
     if drawing is None:
         raise HarnessdocError(f"no call to a model is at {file}:{line}; `harnessdoc scan` lists the call sites")
     return drawing

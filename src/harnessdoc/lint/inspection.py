@@ -9,9 +9,9 @@ from typing import Literal
 from harnessdoc.analysis.analyser import Analyser
 from harnessdoc.analysis.project import Project
 from harnessdoc.analysis.source import Source
-from harnessdoc.callsite import CallSite, static_tokens
+from harnessdoc.callsite import CallSite, Request, static_tokens
 from harnessdoc.lint.cache import FileResult
-from harnessdoc.results import Finding, SiteSummary, merged
+from harnessdoc.results import Finding, Place, SiteSummary, merged
 from harnessdoc.rules import RULES
 from harnessdoc.rules.rule import Context
 from harnessdoc.settings import Settings
@@ -37,25 +37,32 @@ def room_to_work() -> Iterator[None]:
 class Inspector:
     def __init__(self, project: Project, settings: Settings) -> None:
         self._project = project
-        self._context = Context(project.root, settings)
-        self.call_sites = Analyser(project, settings, _built).call_sites
+        self.context = Context(project.root, settings)
+        self._analyser = Analyser(project, settings, _built)
+        self.call_sites = self._analyser.call_sites
 
     def inspect(self, file: str, names: list[str]) -> FileResult:
         with self._project.recording() as journal:
             sites = self.call_sites(file, names)
-        findings = [finding for site in sites for finding in self._findings(site)]
+            findings = [finding for site in sites for finding in self._findings(site)]
         return FileResult(names, tuple(map(_summary, sites)), merged(findings), journal)
 
     def _findings(self, site: CallSite) -> Iterator[Finding]:
         billed = [request for request in site.requests if not request.local] if site.role != "test" else []
         for rule in RULES.values():
             for request in billed:
-                for problem in rule.check(site, request, self._context):
+                for problem in rule.check(site, request, self.context):
                     severity = problem.severity or rule.severity
                     yield Finding(
                         rule.code, severity, problem.place, problem.message, problem.help, tuple(problem.related),
-                        site.guard, (request.route,), problem.avoidable_tokens,
+                        self._guard(problem.place, site, request), (request.route,), problem.avoidable_tokens,
                     )  # fmt: skip
+
+    def _guard(self, place: Place, site: CallSite, request: Request) -> Place | None:
+        """A test of a wrapper does not guard what one of its callers sends."""
+        callers = (step for step in request.route[1:] if (step.file, step.function) == (place.file, place.function))
+        caller = next(callers, None)
+        return self._analyser.guard_of(caller) if caller and site.guard else site.guard
 
 
 def _summary(site: CallSite) -> SiteSummary:

@@ -28,7 +28,7 @@ from harnessdoc.rules.rule import Context, Problem, Rule, sent_from
 
 def check(site: CallSite, request: Request, context: Context) -> Iterator[Problem]:
     discard = request.discard
-    if discard is None or request.batched or (request.output_cap or 2) <= 1:
+    if discard is None or request.batched or request.has_effects or (request.output_cap or 2) <= 1:
         return
     fate = "overwritten" if discard.overwritten else "dropped by `finally: return`"
     yield Problem(

@@ -20,7 +20,7 @@ tools = [SCHEMAS[name] for name in sorted(enabled_names)]
 
 from collections.abc import Iterator
 
-from harnessdoc.callsite import CallSite, Kind, Request
+from harnessdoc.callsite import CallSite, Kind, Request, static_tokens
 from harnessdoc.rules.rule import Context, Problem, Rule, before_marker, the_call
 
 
@@ -34,6 +34,7 @@ def check(site: CallSite, request: Request, context: Context) -> Iterator[Proble
                 "so processes cannot share a cached prefix",
                 "Iterate over `sorted(...)` of the set",
                 [the_call(request)],
+                avoidable_tokens=static_tokens(request.segments[index:]) or None,
             )
 
 

@@ -42,12 +42,12 @@ def breaker(request: Request) -> int | None:
 
 
 def _behind(request: Request, index: int) -> Sequence[Segment]:
-    return list(
-        takewhile(
-            lambda segment: segment.kind is not Kind.PER_REQUEST or segment.section != "messages",
-            request.segments[index + 1 :],
-        )
+    """What would repeat. Short text behind the user's input is only its frame."""
+    behind = request.segments[index + 1 :]
+    near = list(
+        takewhile(lambda segment: segment.kind is not Kind.PER_REQUEST or segment.section != "messages", behind)
     )
+    return behind if static_tokens(behind[len(near) :]) >= cacheable_minimum(request) else near
 
 
 def _spoils(request: Request, index: int) -> bool:

@@ -43,18 +43,13 @@ def check(site: CallSite, request: Request, context: Context) -> Iterator[Proble
     first = next(index for index, segment in enumerate(segments) if segment.kind is Kind.MARKER)
     varying = [segment for segment in segments[:first] if segment.kind is Kind.PER_REQUEST]
     # A document that is followed by a question, or sent from a loop that does not change it, may be sent again.
-    may_be_reused = any(segment.kind not in (Kind.STATIC, Kind.MARKER) for segment in segments[first:]) or bool(
-        request.loops
+    may_be_reused = (
+        any(segment.kind not in (Kind.STATIC, Kind.MARKER) for segment in segments[first:])
+        or bool(request.loops)
+        or request.has_twin
     )
     value = next((segment for segment in varying if segment.per_item or not may_be_reused), None)
     if value is None or (request.loops and not request.loops[0].one_request_per_item):
-        return
-    if any(
-        other.route != request.route
-        and other.route[-1].function == request.route[-1].function
-        and other.route[-1].file == request.route[-1].file
-        for other in site.requests
-    ):
         return
     price = context.price(request.model)
     extra = f", at {price.cache_write / price.input:.3g} times the input price," if price and price.cache_write else ""

@@ -98,6 +98,16 @@ class Conditions:
         if flows.follows_reply(test):
             return Basis.REPLY
         read = variables(test)
+        receivers = [
+            node.func.expr
+            for node in walk(test)
+            if isinstance(node, nodes.Call) and isinstance(node.func, nodes.Attribute) and self._may_change(node)
+        ]
+        if any(
+            not overlaps(variables(receiver), flows.from_error) and last_name(receiver) != "re"
+            for receiver in receivers
+        ):
+            return Basis.OUTSIDE  # An object that is asked may keep count.
         if overlaps(read, flows.from_error) or read & self.counters:
             return Basis.FIXED
         if any(self._may_change(node) for node in walk(test) if isinstance(node, nodes.Call)):

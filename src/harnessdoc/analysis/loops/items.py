@@ -1,5 +1,6 @@
 """Loops over collections: how many rounds there are, whether they are independent, and whether anyone waits."""
 
+import re
 from collections.abc import Sequence
 
 from astroid import nodes
@@ -84,6 +85,8 @@ def _size(value: Value) -> int | None:
             if all(type(bound) is int for bound in bounds) and 0 < len(bounds) < 4 and bounds[2:] != [0]
             else None
         )
+    if type(value) is Opaque and (found := re.fullmatch(r"\?\[:(\d+)\]", value.path)):
+        return int(found[1])
     items = items_of(value, None)
     if any(
         type(item) is Splice and (item.loop or any(type(run) is not Seq for run in leaves(item.value)))
@@ -123,7 +126,7 @@ def _rebound_before(flows: Flows, call: Node) -> set[tuple[str, ...]]:
     loop = next(
         node for node in call.node_ancestors() if isinstance(node, nodes.For) and node.body[0] in flows.nodes[:1]
     )
-    return {path for targets in fresh for path in targets} | variables(loop.target)
+    return {path for targets in fresh for path in targets} | variables(loop.target, loop.iter)
 
 
 def offline_because(holders: Sequence[Node]) -> str | None:

@@ -65,6 +65,8 @@ def is_paced_or_limited(body: Sequence[Node], call: Node, resolver: Resolver, de
             or (is_statement and words(name) & _BUDGETS)
         ):
             return True
+        if name in ("next", "anext") and len(node.args) == 1 and isinstance(node.args[0], nodes.Name) and depth == 2:
+            return True  # It raises when the iterator runs out.
         if name == "get" and isinstance(node.func, nodes.Attribute):
             if not node.args or words(last_name(node.func.expr)) & _QUEUES:
                 return True
@@ -117,11 +119,10 @@ def retries_without_stop(decorator: Value, call: Node) -> str | None:
     value = next(leaves(decorator))
     if type(value) is not Opaque or (limits := _RETRY_LIMITS.get(value.path.removesuffix("()"))) is None:
         return None
-    if value.arguments is not None:
-        if value.arguments.keywords.rest is not None or any(
-            _limits(value.arguments.get(None, name)) for name in limits
-        ):
-            return None
+    if value.arguments is not None and (
+        value.arguments.keywords.rest is not None or any(_limits(value.arguments.get(None, name)) for name in limits)
+    ):
+        return None
     if value.name != "on_predicate" and _is_swallowed(call):
         return None
     return value.path.partition(".")[0]

@@ -70,8 +70,10 @@ def _may_limit(test: Node, again: Node, flows: Flows) -> bool:
         return False
     if flows.follows_reply(test):
         return is_ordering and not (isinstance(test.ops[0][1], nodes.Const) and test.ops[0][1].value == 0)
+    own = again.frame().locals
+    is_stored = any(len(path) > 1 or (path[0] not in own and not path[0].isupper()) for path in variables(test))
     return (
-        is_ordering
+        (is_ordering and is_stored)
         or overlaps(variables(test), _altered(again, flows))
         or any(isinstance(node, nodes.Call) for node in walk(test))
     )

@@ -220,12 +220,15 @@ class _Rounds:
     def _deciding(self) -> Iterable[Node]:
         """The branches outside exception handlers that steer the loop."""
         for node in self._flows.nodes:
-            if isinstance(node, nodes.If | nodes.Match) and self._leaves(node):
-                if not any(
+            if (
+                isinstance(node, nodes.If | nodes.Match)
+                and self._leaves(node)
+                and not any(
                     isinstance(parent, nodes.ExceptHandler) and contains(self._loop, parent)
                     for _, parent in ancestry(node)
-                ):
-                    yield node
+                )
+            ):
+                yield node
 
     def _deciders(self, basis: Basis) -> list[Node]:
         tests = [self._test, *(getattr(node, "test", None) or node.subject for node in self._deciding())]
