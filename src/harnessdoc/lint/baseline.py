@@ -22,6 +22,24 @@ class Key(NamedTuple):
     rule: str
 
 
+class Name(NamedTuple):
+    """A function, or a whole file."""
+
+    file: str
+    function: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.function}" if self.function else self.file
+
+    def covers(self, key: Key) -> bool:
+        return key.file == self.file and self.function in ("", key.function)
+
+
+class Rename(NamedTuple):
+    old: Name
+    new: Name
+
+
 class Comparison(NamedTuple):
     """How a project's findings stand against its baseline."""
 
@@ -30,12 +48,14 @@ class Comparison(NamedTuple):
     new: tuple[Finding, ...]
     baselined: tuple[Finding, ...]
     fixed: Counter[Key]
+    renames: tuple[Rename, ...] = ()  # Probable ones.
+    left_behind: Counter[Key] = Counter()  # noqa: RUF012 - The entries under their old names. They are not fixed.
 
     def pruned(self) -> Counter[Key]:
         return self.accepted - self.fixed
 
     def rewritten(self) -> Counter[Key]:
-        return self.pruned() + Counter(map(key_of, self.new))
+        return self.pruned() - self.left_behind + Counter(map(key_of, self.new))
 
 
 def key_of(finding: Finding) -> Key:
@@ -58,6 +78,14 @@ def compare(
         new += [_with_rivals(finding, group, accepted[key]) for finding in group[accepted[key] :]]
     checked = Counter({key: count for key, count in accepted.items() if was_checked(key)})
     return Comparison(path, accepted, tuple(new), tuple(baselined), checked - Counter(map(key_of, findings)))
+
+
+def moved(accepted: Counter[Key], rename: Rename) -> Counter[Key]:
+    result: Counter[Key] = Counter()
+    for key, count in accepted.items():
+        renamed = Key(rename.new.file, rename.new.function or key.function, key.rule)
+        result[renamed if rename.old.covers(key) else key] += count
+    return result
 
 
 def read_baseline(path: Path, *, use_cache: bool = True) -> Counter[Key]:
@@ -115,4 +143,8 @@ def _with_rivals(finding: Finding, group: Sequence[Finding], accepted: int) -> F
         f"The baseline accepts {accepted} {finding.rule} in {finding.place.function} and there are now "
         f"{len(group)} (lines {lines}); any of them may be new."
     )
-    return finding._replace(help=f"{finding.help.rstrip('.')}. {rivals}")
+    return with_advice(finding, rivals)
+
+
+def with_advice(finding: Finding, sentence: str) -> Finding:
+    return finding._replace(help=f"{finding.help.rstrip('.')}. {sentence}")

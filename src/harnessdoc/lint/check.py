@@ -1,35 +1,22 @@
 """From paths and options to the findings to show. Every front goes through here, so all of them agree."""
 
+import functools
 import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 from harnessdoc.errors import HarnessdocError
 from harnessdoc.lint import engine, noqa
-from harnessdoc.lint.baseline import Key, compare, read_baseline
-from harnessdoc.lint.config import DEFAULT_BASELINE, Config, load_config
+from harnessdoc.lint.baseline import Comparison, Key, compare, key_of, read_baseline, with_advice
+from harnessdoc.lint.config import DEFAULT_BASELINE, Config, Floor, load_config, reaches
+from harnessdoc.lint.options import Options as Options
 from harnessdoc.lint.outcome import Outcome, in_order, merged
 from harnessdoc.lint.root import absolute, declared_root, find_root
-from harnessdoc.results import FileError, Report
+from harnessdoc.results import FileError, Finding, Report
+from harnessdoc.settings import Settings
 
 PYTHON_SUFFIXES = (".py", ".pyw")
-
-
-class Options(NamedTuple):
-    """What a run overrides. None leaves the choice to `[tool.harnessdoc]`."""
-
-    select: tuple[str, ...] | None = None  # Replaces both `select` and `ignore`.
-    ignore: tuple[str, ...] = ()  # Adds to `ignore`.
-    fail_on: str | None = None
-    baseline: Path | None = None
-    use_baseline: bool = True
-    may_create_baseline: bool = False  # A named baseline that is missing is then no error.
-    tracked_only: bool = False
-    use_cache: bool = True
-    overlays: Mapping[Path, bytes] = {}  # Unsaved content, by the path that `root.absolute` gives.
-    logged_models: Mapping[tuple[Path, str], tuple[str, ...]] = {}  # By absolute file and function. Adds to `models`.
 
 
 def check(paths: Sequence[str | Path], options: Options) -> Outcome:
@@ -62,19 +49,13 @@ def check(paths: Sequence[str | Path], options: Options) -> Outcome:
     return outcome._replace(errors=errors + outcome.errors)
 
 
-def check_project(root: Path, scope: Sequence[Path], options: Options) -> tuple[Outcome, set[Path]]:
+def check_project(
+    root: Path, scope: Sequence[Path], options: Options, config: Config | None = None
+) -> tuple[Outcome, set[Path]]:
     """Check the part of one project that lies under `scope`, and name the projects nested in it."""
-    config = _overridden(load_config(root, use_cache=options.use_cache), options)
-    overlays = {_relative(path, root): text for path, text in options.overlays.items() if path.is_relative_to(root)}
+    config = _overridden(config or load_config(root, use_cache=options.use_cache), options)
     named, notes = _named_files(root, scope, config, options)
-    report = engine.analyse(
-        root,
-        config.settings._replace(site_models=_site_models(root, config, options)),
-        overlays=overlays,
-        named=named,
-        tracked_only=options.tracked_only,
-        use_cache=options.use_cache,
-    )
+    report = _analyse(root, config, named, options)
     inner_roots = _inner_roots(root, report)
     is_inner, is_asked_for = _under(inner_roots, root), _under(scope, root)
 
@@ -82,10 +63,12 @@ def check_project(root: Path, scope: Sequence[Path], options: Options) -> tuple[
         return is_asked_for(file) and not is_inner(file)
 
     def is_checked(rule: str, file: str) -> bool:
-        return in_scope(file) and config.reports(rule, file)
+        is_required = config.floors_under(rule, file) and rule.startswith(options.select or "")
+        return in_scope(file) and bool(is_required or config.reports(rule, file))
 
     selected = [finding for finding in report.findings if is_checked(finding.rule, finding.place.file)]
-    suppressed = noqa.suppressed(root, selected, options.overlays, use_cache=options.use_cache)
+    commented = noqa.suppressed(root, selected, options.overlays, use_cache=options.use_cache)
+    suppressed = {finding for finding in commented if not _floors(finding, config)}
     findings = [finding for finding in selected if finding not in suppressed]
     # A broken file can hide findings in any other. So it is reported whatever the scope, and nothing counts as fixed.
     errors = [error for error in report.errors if not is_inner(error.file)]
@@ -97,10 +80,16 @@ def check_project(root: Path, scope: Sequence[Path], options: Options) -> tuple[
         except HarnessdocError as error:
             errors.append(FileError(_relative(path, root), str(error)))
     comparison = compare(path, accepted, findings, lambda key: not errors and is_checked(key.rule, key.file))
+    if accepted and comparison.new and not errors:
+        from harnessdoc.lint.renames import with_renames
+
+        comparison = with_renames(comparison, root, report.findings, options.overlays)
+    shown = in_order(_explained(finding, config, comparison, options) for finding in comparison.new)
+    unsilenced = {(finding.rule, finding.place) for finding in commented - suppressed}
     outcome = Outcome(
         root,
-        findings=in_order(comparison.new),
-        failing=frozenset(finding for finding in comparison.new if config.fails(finding.severity)),
+        findings=shown,
+        failing=frozenset(finding for finding in shown if _fails(finding, config, options)),
         baselined=in_order(comparison.baselined),
         suppressed=in_order(suppressed),
         fixed=comparison.fixed,
@@ -108,8 +97,70 @@ def check_project(root: Path, scope: Sequence[Path], options: Options) -> tuple[
         errors=tuple(errors),
         notes=tuple(notes),
         comparisons=(comparison,),
+        renames=comparison.renames,
+        required=frozenset(finding for finding in shown if _floors(finding, config)),
+        unsilenced=frozenset(finding for finding in shown if (finding.rule, finding.place) in unsilenced),
+        options=options,
     )
     return outcome, inner_roots
+
+
+def relative_overlays(root: Path, overlays: Mapping[Path, bytes]) -> dict[str, bytes]:
+    """As the engine takes them."""
+    return {_relative(path, root): text for path, text in overlays.items() if path.is_relative_to(root)}
+
+
+def _analyse(root: Path, config: Config, named: Sequence[str], options: Options) -> Report:
+    """The project's report, with the required findings that its own settings would hide."""
+
+    @functools.cache
+    def under(settings: Settings) -> Report:
+        return engine.analyse(
+            root,
+            settings,
+            overlays=relative_overlays(root, options.overlays),
+            named=named,
+            tracked_only=options.tracked_only,
+            use_cache=options.use_cache,
+        )
+
+    own = config.settings._replace(site_models=_site_models(root, config, options))
+    report = under(own)
+    findings = {(finding.rule, finding.place): finding for finding in report.findings}
+    with_model = {site.place for site in report.call_sites if site.models}
+    for floor in config.floors:
+        strict = under(floor.guarding(own))
+        # A project may declare a model that its code does not show. It may not overrule one that it does.
+        declared = with_model & {site.place for site in strict.call_sites if not site.models}
+        for finding in strict.findings:
+            if floor.requires(finding.rule, finding.place.file) and {path[0] for path in finding.paths} - declared:
+                findings.setdefault((finding.rule, finding.place), finding)
+    return report._replace(findings=tuple(findings.values()))
+
+
+def _floors(finding: Finding, config: Config) -> list[Floor]:
+    return config.floors_under(finding.rule, finding.place.file)
+
+
+def _fails(finding: Finding, config: Config, options: Options) -> bool:
+    levels = (
+        [options.fail_on]
+        if options.fail_on
+        else [config.fail_on, *(floor.fail_on for floor in _floors(finding, config))]
+    )
+    return any(reaches(finding.severity, level) for level in levels)
+
+
+def _explained(finding: Finding, config: Config, comparison: Comparison, options: Options) -> Finding:
+    """Say why a finding that the user expects to be hidden is not."""
+    if floors := _floors(finding, config):
+        finding = with_advice(finding, f"{floors[0].path.name} requires this rule, so it cannot be switched off.")
+    if rename := next((each for each in comparison.renames if each.new.covers(key_of(finding))), None):
+        command = "harnessdoc baseline move" + (" --baseline FILE" if options.baseline else "")
+        finding = with_advice(
+            finding, f"This was probably renamed from {rename.old}; `{command}` moves its baseline entries."
+        )
+    return finding
 
 
 def _overridden(config: Config, options: Options) -> Config:
@@ -117,7 +168,6 @@ def _overridden(config: Config, options: Options) -> Config:
         config = config._replace(select=options.select, ignore=())
     return config._replace(
         ignore=config.ignore + options.ignore,
-        fail_on=options.fail_on or config.fail_on,
         baseline=absolute(options.baseline) if options.baseline else config.baseline,
     )
 

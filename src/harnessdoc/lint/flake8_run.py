@@ -2,9 +2,7 @@
 
 import argparse
 import functools
-import io
 import os
-import tokenize
 from pathlib import Path
 
 from flake8.discover_files import expand_paths
@@ -14,10 +12,10 @@ from harnessdoc.errors import HarnessdocError
 from harnessdoc.lint import engine
 from harnessdoc.lint.check import PYTHON_SUFFIXES, Options, check_project
 from harnessdoc.lint.config import load_config
-from harnessdoc.lint.outcome import Outcome
+from harnessdoc.lint.outcome import Outcome, in_order
 from harnessdoc.lint.output.wording import one_line
 from harnessdoc.lint.root import absolute, declared_root, find_root
-from harnessdoc.lint.sources import read_source
+from harnessdoc.lint.sources import encode_source, read_source
 from harnessdoc.results import FileError
 from harnessdoc.terminal import printable
 
@@ -38,7 +36,7 @@ class Run:
         root = self._root(path)
         text = "".join(lines)
         if from_stdin and text != read_source(path, {}):
-            outcome = self._check(root, {path: _encoded(text)})
+            outcome = self._check(root, {path: encode_source(text)})
         else:
             outcome = self._saved_outcome(root)
         file = path.relative_to(root).as_posix()
@@ -48,6 +46,13 @@ class Run:
             if finding.place.file == file
         ]
         errors = [error for error in outcome.errors if self._reporter(root, error, from_stdin) in (path, None)]
+        # flake8 obeys every noqa, so a required finding under one has to be reported from another line.
+        errors += [
+            FileError(str(finding.place), f"{finding.rule} {one_line(finding)}")
+            for finding in in_order(outcome.unsilenced)
+            if root / finding.place.file in self._checked_files
+            and (from_stdin or self._messenger(root) in (path, None))
+        ]
         return findings, [printable(": ".join(filter(None, error))) for error in errors]
 
     def _path(self, argument: str) -> Path:
@@ -120,12 +125,3 @@ def current_run(options: argparse.Namespace) -> Run:
     if not _runs or _runs[0].arguments is not options.filenames:
         _runs[:] = [Run(options)]
     return _runs[0]
-
-
-def _encoded(text: str) -> bytes:
-    """Undo flake8's decoding, which followed the text's coding cookie."""
-    try:
-        encoding, _ = tokenize.detect_encoding(io.BytesIO(text.encode()).readline)
-        return text.encode(encoding)
-    except (SyntaxError, UnicodeError):
-        return text.encode()

@@ -1,5 +1,6 @@
 """Suppression comments, read as flake8 reads them, without the cost of importing it."""
 
+import bisect
 import io
 import re
 import tokenize
@@ -27,6 +28,27 @@ def suppressed(
         for first, last, codes in spans[finding.place.file]
         if first <= finding.place.line <= last and finding.rule.startswith(tuple(codes))
     }
+
+
+def comment_for(source: str, finding: Finding) -> tuple[int, int, str] | None:
+    """The line and column at which to insert what text, to silence a finding. None if no comment could."""
+    lines = io.StringIO(source).readlines()
+    ends = [0, *_line_ends(source, len(lines))]
+    position = bisect.bisect_left(ends, finding.place.line)
+    if position == len(ends):
+        return None
+    before, last = ends[position - 1 : position + 1]
+    joined, line = "".join(lines[before:last]), lines[last - 1].removesuffix("\n")
+    match = _COMMENT.search(joined)
+    if match is None:
+        return last, len(line) + 1, f"  # noqa: {finding.rule}"
+    # Only the first such comment is read, so the code has to join it. One inside a string is not ours to edit.
+    tokens = tokenize.generate_tokens(io.StringIO(source).readline)
+    comment = next((each for each in tokens if each.type == tokenize.COMMENT and each.start[0] == last), None)
+    start = match.start() - len("".join(lines[before : last - 1]))
+    if comment is None or start < comment.start[1]:
+        return None
+    return last, start + len(match[0].rstrip(", \t\n")) + 1, f", {finding.rule}"
 
 
 def _spans(path: Path, source: str, use_cache: bool) -> list[tuple[int, int, list[str]]]:

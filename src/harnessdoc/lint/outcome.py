@@ -6,7 +6,8 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from harnessdoc.lint.baseline import Comparison, Key
+from harnessdoc.lint.baseline import Comparison, Key, Name, Rename
+from harnessdoc.lint.options import Options
 from harnessdoc.results import FileError, Finding, Place, SiteSummary
 
 
@@ -21,6 +22,10 @@ class Outcome(NamedTuple):
     errors: tuple[FileError, ...] = ()
     notes: tuple[str, ...] = ()
     comparisons: tuple[Comparison, ...] = ()  # One a project, with files relative to that project's own root.
+    renames: tuple[Rename, ...] = ()  # Probable ones, which left entries of the baseline behind.
+    required: frozenset[Finding] = frozenset()  # Those of `findings` that no comment can silence.
+    unsilenced: frozenset[Finding] = frozenset()  # Those of them that a comment tries to.
+    options: Options = Options()  # Those that led to this outcome.
 
     @property
     def exit_code(self) -> int:
@@ -37,7 +42,7 @@ def merged(outcomes: Sequence[Outcome]) -> Outcome:
     root = Path(os.path.commonpath([outcome.root for outcome in outcomes]))
 
     def gather(field: str) -> list[Any]:
-        return [_moved(item, part.root.relative_to(root)) for part in outcomes for item in getattr(part, field)]
+        return [moved(item, part.root.relative_to(root)) for part in outcomes for item in getattr(part, field)]
 
     counts = [count for part in outcomes for count in part.fixed.values()]
     return Outcome(
@@ -51,13 +56,17 @@ def merged(outcomes: Sequence[Outcome]) -> Outcome:
         errors=tuple(gather("errors")),
         notes=tuple(gather("notes")),
         comparisons=tuple(comparison for part in outcomes for comparison in part.comparisons),
+        renames=tuple(gather("renames")),
+        required=frozenset(gather("required")),
+        unsilenced=frozenset(gather("unsilenced")),
+        options=outcomes[0].options,
     )
 
 
-def _moved(record: Any, folder: Path) -> Any:
+def moved(record: Any, folder: Path) -> Any:
     """`record` with `folder` in front of every file that it names."""
-    if isinstance(record, Place | FileError | Key):
+    if isinstance(record, Place | FileError | Key | Name):
         return record._replace(file=(folder / record.file).as_posix())
     if isinstance(record, tuple):
-        return getattr(record, "_make", tuple)(_moved(item, folder) for item in record)
+        return getattr(record, "_make", tuple)(moved(item, folder) for item in record)
     return record

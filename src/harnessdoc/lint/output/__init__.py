@@ -5,7 +5,7 @@ import importlib
 from harnessdoc.lint.outcome import Outcome
 from harnessdoc.lint.output.page import Page
 
-FORMATS = ("full", "concise", "json")
+FORMATS = ("full", "concise", "json", "sarif", "github", "gitlab")
 
 
 def render(name: str, outcome: Outcome, page: Page) -> str:

@@ -12,11 +12,13 @@ VERSION = 1
 
 
 def render(outcome: Outcome, page: Page) -> str:
-    return dump({**_shared(outcome), "baselined": len(outcome.baselined), "fixed": as_entries(outcome.fixed)})
+    renamed = [{"old": str(old), "new": str(new)} for old, new in outcome.renames]
+    baseline = {"baselined": len(outcome.baselined), "fixed": as_entries(outcome.fixed), "renamed": renamed}
+    return dump({**_shared(outcome), **baseline})
 
 
 def inventory(outcome: Outcome) -> dict[str, Any]:
-    return {**_shared(outcome), "call_sites": [_site(site) for site in outcome.call_sites]}
+    return {**_shared(outcome), "call_sites": [site_json(site) for site in outcome.call_sites]}
 
 
 def dump(document: dict[str, Any]) -> str:
@@ -26,12 +28,12 @@ def dump(document: dict[str, Any]) -> str:
 def _shared(outcome: Outcome) -> dict[str, Any]:
     return {
         "version": VERSION,
-        "findings": [_finding(finding) for finding in outcome.findings],
+        "findings": [finding_json(finding) for finding in outcome.findings],
         "errors": [error._asdict() for error in outcome.errors],
     }
 
 
-def _finding(finding: Finding) -> dict[str, Any]:
+def finding_json(finding: Finding) -> dict[str, Any]:
     return {
         "rule": finding.rule,
         "severity": finding.severity,
@@ -45,7 +47,7 @@ def _finding(finding: Finding) -> dict[str, Any]:
     }
 
 
-def _site(site: SiteSummary) -> dict[str, Any]:
+def site_json(site: SiteSummary) -> dict[str, Any]:
     return {
         **site.place._asdict(),
         "provider": site.provider,

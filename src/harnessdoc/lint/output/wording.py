@@ -1,13 +1,16 @@
 """Sentences that several formats share."""
 
+import shlex
 from collections import Counter
 from collections.abc import Callable
 
+from harnessdoc.lint.baseline import Name
 from harnessdoc.lint.outcome import Outcome
 from harnessdoc.lint.output.page import Page
 from harnessdoc.results import SEVERITIES, Finding, Place
 from harnessdoc.terminal import counted, printable
 
+UNUSABLE_FILE = "HD000"
 UNGUARDED_CALL = "HD010"
 
 
@@ -30,7 +33,22 @@ def one_line(finding: Finding, locate: Callable[[Place], str] = str) -> str:
 
 
 def summary(outcome: Outcome, page: Page) -> list[str]:
-    return [*_fixed(outcome, page), _totals(outcome, page)]
+    return [*_fixed(outcome, page), *_renamed(outcome, page), _totals(outcome, page)]
+
+
+def _renamed(outcome: Outcome, page: Page) -> list[str]:
+    def spelled(name: Name) -> str:
+        file = page.path(name.file)
+        return printable(str(name._replace(file=f"./{file}" if file.startswith("-") else file)))
+
+    option = [printable(f"--baseline={outcome.options.baseline}")] if outcome.options.baseline else []
+    lines = []
+    for old, new in (map(spelled, rename) for rename in outcome.renames):
+        lines.append(page.paint(f"{old} was probably renamed to {new}. To move its baseline entries, run:", "bold"))
+        lines.append(f"  harnessdoc baseline move {shlex.join([*option, old, new])}")
+    if len(outcome.renames) > 1:
+        lines.append("Without the two names, that command moves them all.")
+    return [*lines, ""] if lines else []
 
 
 def _fixed(outcome: Outcome, page: Page) -> list[str]:

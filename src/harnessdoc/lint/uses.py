@@ -1,0 +1,98 @@
+"""What a call site sends on each route of callers, and what that costs. For the editor's hover and for `diff`."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from harnessdoc.analysis.prefilter import candidate_files
+from harnessdoc.callsite import CallSite, Kind, Request, static_tokens
+from harnessdoc.lint import engine
+from harnessdoc.lint.check import Options, relative_overlays
+from harnessdoc.lint.drawing import cached_tokens, input_cost
+from harnessdoc.lint.inspection import Inspector, room_to_work
+from harnessdoc.results import Place
+from harnessdoc.rules.rule import Context, cacheable_minimum
+from harnessdoc.settings import Settings
+
+
+class Sent(NamedTuple):
+    model: str | None
+    prompt_tokens: int  # All the text that the code spells out, estimated.
+    prefix_tokens: int  # The part of it that comes before anything else.
+    unknown_parts: int  # Stretches that may hold more such text.
+    is_cached: bool | None  # Whether a repeat of the request reads from the cache. None if the code does not show it.
+    caching: str  # Why, in a few words.
+    cost: float | None  # Dollars for `prompt_tokens`, on a warm cache.
+    input_price: float | None  # Dollars per million tokens.
+
+
+class Use(NamedTuple):
+    route: tuple[Place, ...]  # The site, then its callers going outward.
+    sent: Sent
+
+
+def uses_of(
+    root: Path, sites: Sequence[Place], settings: Settings, options: Options, prices_root: Path
+) -> dict[Place, tuple[Use, ...]]:
+    """The uses of each of `sites`, which a check of the same text found."""
+    project = engine.open_project(root, settings, relative_overlays(root, options.overlays), (), options.tracked_only)
+    names, context = candidate_files(project, settings.wrappers), Context(prices_root, settings)
+    with room_to_work():
+        inspector = Inspector(project, settings)
+        found = {
+            site.place: site
+            for file in sorted({place.file for place in sites})
+            for site in inspector.call_sites(file, names.get(file, []))
+        }
+    return {place: _uses(found[place], context) if place in found else () for place in sites}
+
+
+def _uses(site: CallSite, context: Context) -> tuple[Use, ...]:
+    """One for each route and model. Of the branches that share both, the one with the most text stands for all."""
+    branches = defaultdict(list)
+    for request in site.requests:
+        branches[request.route, request.model].append(_sent(request, context))
+    return tuple(Use(route, max(sents, key=_fullest)) for (route, _), sents in branches.items())
+
+
+def _fullest(sent: Sent) -> tuple[int, bool, int]:
+    return sent.prompt_tokens, bool(sent.is_cached), sent.prefix_tokens
+
+
+def _sent(request: Request, context: Context) -> Sent:
+    if _breaks_early(request):
+        request = request._replace(may_hide_marker=False)
+    cached, cost, price = cached_tokens(request), input_cost(request, context), context.price(request.model)
+    return Sent(
+        request.model,
+        static_tokens(request.segments),
+        static_tokens(request.static_prefix),
+        unknown_parts=sum(segment.kind is Kind.UNKNOWN for segment in request.segments),
+        is_cached=None if cached is None else cached > 0,
+        caching=_caching(request, cached),
+        cost=0.0 if request.local else cost.now if cost else None,
+        input_price=0.0 if request.local else price.input if price else None,
+    )
+
+
+def _breaks_early(request: Request) -> bool:
+    """Then no marker can help, wherever one may be hidden."""
+    prefix = request.static_prefix
+    stop = next(iter(request.segments[len(prefix) :]), None)
+    breaks = stop is not None and stop.kind in (Kind.VOLATILE, Kind.PER_REQUEST, Kind.UNORDERED)
+    return breaks and static_tokens(prefix) < cacheable_minimum(request)
+
+
+def _caching(request: Request, cached: int | None) -> str:
+    if cached is None:
+        return "the code does not show it"
+    if cached:
+        return f"a warm cache serves about {cached:,} tokens"
+    if request.claude and not request.marked:
+        return "no cache marker"
+    prefix, minimum = request.static_prefix, cacheable_minimum(request)
+    if len(prefix) < len(request.segments) and static_tokens(request.segments) >= minimum:
+        stop = request.segments[len(prefix)]
+        return f"the fixed prefix ends at {stop.origin} ({stop.kind})"
+    return f"too little fixed text; the minimum is {minimum:,} tokens"

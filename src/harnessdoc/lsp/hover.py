@@ -1,0 +1,61 @@
+"""What the call under the cursor sends, and what that costs."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from lsprotocol import types
+
+from harnessdoc.lint.config import load_config
+from harnessdoc.lint.uses import Sent, uses_of
+from harnessdoc.lsp.projects import View
+from harnessdoc.proof.figures import money
+from harnessdoc.terminal import counted
+
+_MOST_ROWS = 8
+
+
+def hover(view: View, path: Path, position: types.Position) -> types.Hover | None:
+    """A call of a wrapper shows only what is sent on its behalf."""
+    outcome, root = view.outcome, view.outcome.root
+    spans = {
+        call: span
+        for site in outcome.call_sites
+        for call in (site.place, *site.callers)
+        if root / call.file == path and (span := view.texts.range(path, call)) and span.start <= position < span.end
+    }
+    if not spans:
+        return None
+    call = max(spans, key=lambda place: (place.line, place.column, -place.end_line, -place.end_column))
+    sites = [site.place for site in outcome.call_sites if call == site.place or call in site.callers]
+    if unasked := [site for site in sites if site not in view.uses]:
+        view.uses.update(uses_of(root, unasked, load_config(root).settings, outcome.options, root))
+    sent = {use.sent: None for site in sites for use in view.uses[site] if call in use.route}
+    if not sent:
+        return None
+    lines = _lines(sorted(sent, key=lambda each: (-(each.cost or 0), -each.prompt_tokens)))
+    return types.Hover(types.MarkupContent(types.MarkupKind.Markdown, "\n".join(lines)), spans[call])
+
+
+def _lines(requests: list[Sent]) -> Iterator[str]:
+    from harnessdoc.proof.report.render import _markdown_code, _markdown_text
+
+    for sent in requests[:_MOST_ROWS]:
+        yield f"**{_markdown_code(sent.model)}**" if sent.model else "**Unknown model**"
+        yield f"- Static prefix: about {counted(sent.prefix_tokens, 'token')}" + (
+            f", of {sent.prompt_tokens:,} that the code spells out" if sent.prompt_tokens > sent.prefix_tokens else ""
+        )
+        yield f"- Cache: {_markdown_text(sent.caching)}"
+        yield f"- Input cost: {_cost(sent)}"
+        yield ""
+    if left := len(requests[_MOST_ROWS:]):
+        yield f"And {left:,} more. Hover over a caller to see its own."
+
+
+def _cost(sent: Sent) -> str:
+    if sent.input_price is None:
+        return "unpriced" if sent.model else "unknown"
+    if not sent.input_price:
+        return "not billed"
+    if not sent.cost:
+        return f"unknown per call, at {money(sent.input_price)} per million uncached tokens"
+    return f"about {money(sent.cost)} per call, plus the text that is added at run time"

@@ -1,0 +1,1 @@
+"""What changed in model spend between a git revision and the work tree."""
