@@ -16,6 +16,9 @@ COMMANDS = {
     "scan": "list every call site and finding",
     "explain": "describe a rule, or draw the request sent at FILE:LINE",
     "init": "write the first baseline and print the hook snippet",
+    "baseline": "move the baseline's entries after a rename",
+    "diff": "show what changed in model spend since a git revision",
+    "lsp": "serve findings, costs and fixes to an editor",
     "cost": "price one request",
     "models": "list models and their prices",
     "measure": "price usage logs",
@@ -25,6 +28,9 @@ COMMANDS = {
     "experiment": "try variants of your code on its cases, under a budget",
     "goals": "write the goals file",
     "report": "rank the findings by dollars per month",
+    "scorecard": "score a harness from its trace",
+    "mcp": "serve these commands to a coding agent, over stdio",
+    "skill": "write the skill that tells Claude Code how to use them",
 }
 INTERRUPTED = 130
 BROKEN_PIPE = 141
