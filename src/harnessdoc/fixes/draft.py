@@ -76,14 +76,15 @@ class Draft:
         files = sorted({place.file for place in places})
         return [site for file in files for site in self.sites_in(file) if site.place in places]
 
+    def requests_of(self, site: CallSite, before: "Draft") -> tuple[Request, ...]:
+        """What a site of an earlier draft now sends."""
+        earlier, later = before.sites_in(site.place.file), self.sites_in(site.place.file)
+        return later[earlier.index(site)].requests if len(earlier) == len(later) else ()
+
     def keeps(self, sites: Iterable[CallSite], before: "Draft", test: Callable[[Request, Request], bool]) -> bool:
         """Whether each request that an earlier draft's `sites` sent is still sent, and passes `test(old, new)`."""
-        for site in sites:
-            earlier, later = before.sites_in(site.place.file), self.sites_in(site.place.file)
-            requests = later[earlier.index(site)].requests if len(earlier) == len(later) else ()
-            if len(requests) != len(site.requests) or not all(map(test, site.requests, requests)):
-                return False
-        return True
+        pairs = ((site.requests, self.requests_of(site, before)) for site in sites)
+        return all(len(old) == len(new) and all(map(test, old, new)) for old, new in pairs)
 
     @cached_property
     def _inspector(self) -> Inspector:

@@ -1,9 +1,9 @@
 """HD007: lower the cap for the call that asks for a short answer, and for no other."""
 
 import ast
+import re
 from collections.abc import Iterator
 
-from harnessdoc.analysis.sdks import OUTPUT_CAP
 from harnessdoc.callsite import Request
 from harnessdoc.fixes.arguments import Arguments, arguments_at
 from harnessdoc.fixes.document import entries
@@ -12,6 +12,7 @@ from harnessdoc.fixes.edits import Edit
 from harnessdoc.results import Finding
 
 CAP = 16
+_MAY_NAME_THE_CAP = re.compile(r"max|token|cap|limit|length", re.IGNORECASE)
 
 
 def propose(finding: Finding, draft: Draft) -> Iterator[Proposal]:
@@ -23,15 +24,7 @@ def propose(finding: Finding, draft: Draft) -> Iterator[Proposal]:
     def lowers_only_these(old: Request, new: Request) -> bool:
         return new.output_cap == (CAP if old.route in finding.paths else old.output_cap)
 
-    origins = {each.cap_origin for site in sites for each in site.requests if each.route in finding.paths}
-    written = [draft.document(place.file).node_at(place) for place in origins if place and place.file.endswith(".py")]
-    parameters = [
-        name
-        for place in origins
-        if place and place.file.endswith(".py")
-        for name in _parameters_with_default(draft.document(place.file).tree, written)
-    ]
-    for edits in _lowerings(arguments, written, parameters):
+    for edits in _lowerings(arguments, _wrapper_signature(finding, draft)):
         yield Proposal(
             f"Lower the output cap to {CAP} tokens",
             False,
@@ -40,25 +33,28 @@ def propose(finding: Finding, draft: Draft) -> Iterator[Proposal]:
         )
 
 
-def _lowerings(
-    arguments: Arguments, written: list[ast.expr | ast.stmt | None], parameters: list[str]
-) -> Iterator[list[Edit]]:
+def _lowerings(arguments: Arguments, wrapper: ast.arguments | None) -> Iterator[list[Edit]]:
     """Only the call itself is edited: a default, a constant or a client's setting may serve other calls too."""
     document = arguments.document
-    tables = [node for part in arguments.parts.values() for node in ast.walk(document.own(part))]
-    named = [arguments.parts, *(entries(node) for node in tables if isinstance(node, ast.Call | ast.Dict))]
-    given = [table[name] for table in named for name in (*OUTPUT_CAP, *parameters) if name in table]
-    given += [node for node in (*arguments.call.args, *arguments.parts.values()) if document.assigned(node) in written]
-    for value in dict.fromkeys(given):
-        yield document.replace(value, str(CAP))
-    for name in parameters if not given else ():
-        yield arguments.adding(name, str(CAP))
+    nested = [node for part in arguments.parts.values() for node in ast.walk(document.own(part))]
+    positional = [each.arg for each in wrapper.args if each.arg not in ("self", "cls")] if wrapper else []
+    given = arguments.parts | dict(zip(positional, arguments.call.args, strict=False))
+    for table in (given, *(entries(node) for node in nested if isinstance(node, ast.Call | ast.Dict))):
+        for name in filter(_MAY_NAME_THE_CAP.search, table):
+            yield document.replace(table[name], str(CAP))
+    for name in filter(
+        _MAY_NAME_THE_CAP.search, [*positional, *(each.arg for each in wrapper.kwonlyargs)] if wrapper else ()
+    ):
+        if name not in given:
+            yield arguments.adding(name, str(CAP))
 
 
-def _parameters_with_default(tree: ast.Module, written: list[ast.expr | ast.stmt | None]) -> Iterator[str]:
-    for signature in ast.walk(tree):
-        if isinstance(signature, ast.arguments):
-            positional = zip(reversed(signature.args), reversed(signature.defaults), strict=False)
-            for parameter, default in (*positional, *zip(signature.kwonlyargs, signature.kw_defaults, strict=True)):
-                if default and default in written:
-                    yield parameter.arg
+def _wrapper_signature(finding: Finding, draft: Draft) -> ast.arguments | None:
+    """The parameters of the function that the finding's call leads into, if that is the project's own."""
+    route = finding.paths[0]
+    if finding.place not in route[1:]:
+        return None
+    inner = route[route.index(finding.place) - 1]
+    document = draft.document(inner.file)
+    function = document.scope(call) if (call := document.node_at(inner)) else None
+    return function.args if isinstance(function, ast.FunctionDef | ast.AsyncFunctionDef) else None

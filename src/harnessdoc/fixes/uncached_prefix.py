@@ -7,7 +7,7 @@ the fix is safe only if each caller that would pay for a write also sends that t
 import ast
 from collections.abc import Iterator, Sequence
 
-from harnessdoc.callsite import CallSite, Kind, Request, Segment, static_tokens
+from harnessdoc.callsite import CallSite, Kind, Loop, Request, Segment, static_tokens
 from harnessdoc.fixes.arguments import Arguments, arguments_at
 from harnessdoc.fixes.document import Document, entries, is_reference, last_name
 from harnessdoc.fixes.draft import Draft, Proposal, wording
@@ -28,7 +28,7 @@ def propose(finding: Finding, draft: Draft) -> Iterator[Proposal]:
     if arguments is None or (protocol := protocol_of(site, last_name(arguments.call.func))) is None:
         return
     history = marking_history(site, draft)
-    safe = all(_is_sent_again(request, site) or _is_never_written(request) for request in site.requests)
+    safe = all(_is_sent_again(request, site, draft) or _is_never_written(request) for request in site.requests)
     title = "Add a cache marker" + ("" if safe else ", which pays only if calls come within five minutes of each other")
 
     def closes_fixed_text(old: Request, new: Request) -> bool:
@@ -102,16 +102,24 @@ def _ahead_of_marker(request: Request) -> Sequence[Segment]:
     return ()
 
 
-def _is_sent_again(request: Request, site: CallSite) -> bool:
-    """A retry loop does not count, as it mostly runs once. Nor does a loop that may pick another prompt each round."""
+def _is_sent_again(request: Request, site: CallSite, draft: Draft) -> bool:
+    """A loop that may pick another prompt or model in each round does not count."""
     prefixes = {
         (other.model, *(segment.text for segment in other.static_prefix if segment.section != "messages"))
         for other in site.requests
         if other.route == request.route
     }
-    return len(prefixes) == 1 and any(
-        (loop.one_request_per_item or loop.grows_history or loop.only_model_ends_it) and loop.most_rounds != 1
-        for loop in request.loops
+    return len(prefixes) == 1 and any(_goes_round(loop, draft) for loop in request.loops if loop.most_rounds != 1)
+
+
+def _goes_round(loop: Loop, draft: Draft) -> bool:
+    """A retry loop mostly runs once, and a `while` loop may wait for hours."""
+    if loop.one_request_per_item or loop.grows_history or loop.only_model_ends_it:
+        return True
+    statement = draft.document(loop.place.file).node_at(loop.place)
+    return isinstance(statement, ast.For) and not any(
+        isinstance(node, ast.Return | ast.Break) or (isinstance(node, ast.Call) and last_name(node.func) == "sleep")
+        for node in ast.walk(statement)
     )
 
 

@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Iterator
 
-from harnessdoc.callsite import Kind, Request
+from harnessdoc.callsite import Kind
 from harnessdoc.fixes.document import Document, binds, last_name
 from harnessdoc.fixes.draft import Draft, Proposal, wording
 from harnessdoc.results import Finding
@@ -18,6 +18,16 @@ def propose(finding: Finding, draft: Draft) -> Iterator[Proposal]:
     node = document.node_at(finding.place)
     if not isinstance(node, ast.expr) or binds(document.tree, "sorted"):
         return
+
+    def leaves_lists_alone(after: Draft) -> bool:
+        """Another caller may pass a list through the same code, in an order that it chose."""
+        return all(
+            wording(request) in map(wording, after.requests_of(site, draft))
+            for site in draft.sites_of(finding)
+            for request in site.requests
+            if all(segment.kind is not Kind.UNORDERED for segment in request.segments)
+        )
+
     called = last_name(node.func) if isinstance(node, ast.Call) else ""
     for members in _iterated(node, document):
         # Members such as enums and functions cannot be compared, and a safe fix must not raise.
@@ -30,7 +40,7 @@ def propose(finding: Finding, draft: Draft) -> Iterator[Proposal]:
             "Sort the set",
             True,
             edits,
-            lambda after: after.keeps(draft.sites_of(finding), draft, _leaves_lists_alone),
+            leaves_lists_alone,
             may_uncover=("HD002",),  # The prefix is now fixed, and may be large enough for a marker.
         )
 
@@ -63,8 +73,3 @@ def _are_strings(members: ast.expr, document: Document, depth: int = 8) -> bool:
         case ast.Call(func=ast.Name(id="set" | "frozenset"), args=[inner]) | ast.Call(ast.Attribute(inner, "keys")):
             return _are_strings(inner, document, depth - 1)
     return False
-
-
-def _leaves_lists_alone(old: Request, new: Request) -> bool:
-    """Another caller may pass a list through the same code, in an order that it chose."""
-    return any(segment.kind is Kind.UNORDERED for segment in old.segments) or wording(old) == wording(new)

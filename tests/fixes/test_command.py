@@ -1,0 +1,115 @@
+"""`check --fix` and `--diff`, and the function that editors call."""
+
+import os
+import subprocess
+
+import pytest
+
+from harnessdoc.fixes import edited, fixes_for
+from harnessdoc.lint.check import Options, check
+
+APP = """\
+import anthropic
+
+
+def ask(café):  # déjà vu
+    system = "Où: " + ", ".join({"a", "b"})
+    history = []
+    for _ in range(9):
+        reply = anthropic.Anthropic().messages.create(
+            model="claude-sonnet-4-6",
+            system=system,
+            messages=history,  # tout
+        )
+        history.append({"role": "assistant", "content": reply.content})"""
+FIXED = APP.replace('{"a", "b"}', 'sorted({"a", "b"})').replace(
+    "# tout\n", '# tout\n            cache_control={"type": "ephemeral"},\n'
+)
+SAVED = {
+    "plain": lambda text: f"{text}\n".encode(),
+    "no last line end": lambda text: text.encode(),
+    "crlf and bom": lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
+    "cr": lambda text: text.replace("\n", "\r").encode(),
+    "mixed line ends": lambda text: text.replace("\n", "\r\n", 2).encode(),
+    "latin-1": lambda text: f"# coding: latin-1\n{text}".encode("latin-1"),
+    "tabs and form feed": lambda text: f"\f\n# \u2028\n{text}".replace("    ", "\t").encode(),
+}
+
+
+@pytest.mark.parametrize("saved", SAVED.values(), ids=SAVED)
+def test_a_file_keeps_its_form_and_a_second_run_changes_nothing(write, run, saved):
+    file = write({"app.py": saved(APP)}) / "app.py"
+    file.chmod(0o754)
+    first = run("harnessdoc", "check", "--fix")
+    assert (first.returncode, first.stderr.count("Fixed HD")) == (0, 2)
+    assert (file.read_bytes(), file.stat().st_mode & 0o777) == (saved(FIXED), 0o754)
+    assert "No fix applies" in run("harnessdoc", "check", "--fix", "--unsafe-fixes").stderr
+    assert file.read_bytes() == saved(FIXED)
+
+
+@pytest.mark.parametrize("form", ["no last line end", "crlf and bom", "latin-1"])
+def test_the_diff_writes_nothing_and_git_applies_it(write, run, tmp_path_factory, form):
+    root, patch = write({"my app.py": SAVED[form](APP)}), tmp_path_factory.mktemp("out") / "fixes.patch"
+    result = run("harnessdoc", "check", "--diff", errors="surrogateescape")
+    assert (result.returncode, (root / "my app.py").read_bytes()) == (1, SAVED[form](APP))
+    with patch.open("wb") as out:
+        subprocess.run(result.args, cwd=root, stdout=out, stderr=subprocess.DEVNULL, check=False)
+    subprocess.run(["git", "apply", patch], cwd=root, capture_output=True, check=True)
+    assert (root / "my app.py").read_bytes() == SAVED[form](FIXED)
+    assert run("harnessdoc", "check", "--diff").returncode == 0
+
+
+def test_only_reported_findings_are_fixed(write, run):
+    silenced = APP.replace('"b"})', '"b"})  # noqa: HD003')
+    root = write({"accepted.py": APP})
+    run("harnessdoc", "check", "--write-baseline")
+    write({"silenced.py": silenced, "other.py": APP, "named.py": APP})
+    run("harnessdoc", "check", "--fix", "--select", "HD003", "accepted.py", "silenced.py", "named.py")
+    assert [file.name for file in root.glob("*.py") if "sorted" in file.read_text()] == ["named.py"]
+
+
+def test_unsafe_fixes_are_counted_and_withheld(write, run):
+    code = "import anthropic, tenacity\n@tenacity.retry\ndef ask():\n    anthropic.Anthropic().messages.create()\n"
+    root = write({"app.py": code})
+    result = run("harnessdoc", "check", "--fix")
+    assert (result.returncode, (root / "app.py").read_text()) == (1, code)
+    assert "--unsafe-fixes would fix 1 finding." in result.stderr and "HD004" in result.stdout
+
+
+def test_nothing_is_fixed_while_a_possible_caller_cannot_be_read(write, run):
+    root = write({"app.py": APP, "caller.py": "from app import ask\nask(("})
+    result = run("harnessdoc", "check", "--fix")
+    assert (result.returncode, (root / "app.py").read_text()) == (2, APP)
+    assert "caller.py" in result.stderr
+
+
+def test_a_linked_file_stays_a_link(write, run):
+    root = write({"app.py": APP})
+    (root / "alias.py").symlink_to("app.py")
+    assert run("harnessdoc", "check", "--fix").returncode == 0
+    assert (root / "alias.py").is_symlink() and (root / "app.py").read_text() == FIXED
+
+
+@pytest.mark.skipif(os.geteuid() == 0, reason="root can write anything")
+def test_a_read_only_file_is_not_replaced(write, run):
+    file = write({"app.py": APP}) / "app.py"
+    file.chmod(0o444)
+    result = run("harnessdoc", "check", "--fix")
+    assert (result.returncode, file.read_text()) == (2, APP)
+    assert "read-only" in result.stderr
+
+
+def test_several_projects_are_fixed_in_one_run(write, run):
+    root = write({f"{name}/{file}": text for name in "ab" for file, text in [("app.py", APP), ("pyproject.toml", "")]})
+    assert run("harnessdoc", "check", "--fix", "a", "b").returncode == 0
+    assert [(root / name / "app.py").read_text() for name in "ab"] == [FIXED, FIXED]
+
+
+def test_unsaved_text_gets_edits_and_the_disk_is_left(write):
+    root = write({"pyproject.toml": "[tool.harnessdoc]", "app.py": "pass\n"})
+    options = Options(select=("HD003",), overlays={root / "app.py": APP.encode()})
+    (fix,) = fixes_for(root, check([root], options).findings, options).values()
+    assert (fix.title, fix.safe) == ("Sort the set", True)
+    assert [edit[:3] for edit in fix.edits] == [("app.py", 5, 33), ("app.py", 5, 43)]
+    assert b'join(sorted({"a", "b"}))' in edited(APP.encode(), fix.edits)
+    assert (root / "app.py").read_text() == "pass\n"
