@@ -26,17 +26,19 @@ SHORT_TEXT = 200  # Ids, keys and paths are shorter, and must stay whole to be c
 
 def choose(key: Hashable, options: Sequence[Value]) -> Value:
     """Differences go as deep into the value as they can, so ten optional parts are not 1,024 alternatives."""
-    options = [
-        option.options[index] if type(option) is Choice and option.key == key else option
-        for index, option in enumerate(options)
-    ]
-    first = options[0]
-    if all(_same(first, option) for option in options[1:]):
+    kept = list(options)
+    for index, option in enumerate(kept):
+        if type(option) is Choice and option.key == key:
+            kept[index] = option.options[index]
+    first, is_same, is_alike = kept[0], True, True
+    for option in kept[1:]:
+        is_same = is_same and (option is first or _same(first, option))
+        is_alike = is_alike and type(option) is type(first)
+    if is_same:
         return first
-    if all(type(option) is type(first) for option in options) and (merge := _MERGES.get(type(first))):
-        if merged := merge(key, options):
-            return merged
-    choice = Choice(key, options)
+    if is_alike and type(first) in _MERGES and (merged := _MERGES[type(first)](key, kept)):
+        return merged
+    choice = Choice(key, kept)
     return choice if choice.size <= MAX_ALTERNATIVES else LOST
 
 
@@ -48,16 +50,17 @@ def each(value: Value, compute: Callable[[Value], Value]) -> Value:
     value = force(value)
     if type(value) is not Choice:
         return compute(value)
-    done: dict[Value, Value] = {}
+    return _each_option(value, compute, {})
 
-    def visit(option: Value) -> Value:
-        option = force(option)
+
+def _each_option(choice: Choice, compute: Callable[[Value], Value], done: dict[Value, Value]) -> Value:
+    results, is_changed = [], False
+    for option in map(force, choice.options):
         if option not in done:
-            is_choice = type(option) is Choice
-            done[option] = choose(option.key, [*map(visit, option.options)]) if is_choice else compute(option)  # type: ignore[attr-defined]
-        return done[option]
-
-    return visit(value)
+            done[option] = _each_option(option, compute, done) if type(option) is Choice else compute(option)
+        results.append(done[option])
+        is_changed |= done[option] is not option
+    return choose(choice.key, results) if is_changed else choice
 
 
 def undecided(key: Hashable) -> Value:
@@ -106,8 +109,6 @@ def _truth(value: Value) -> Value:
 
 
 def _same(one: Value, other: Value) -> bool:
-    if one is other:
-        return True
     if type(one) is Text and type(other) is Text:
         return one.literal is not None and one.literal == other.literal
     if type(one) is Const and type(other) is Const and ABSENT not in (one, other):

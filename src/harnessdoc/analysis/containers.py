@@ -11,6 +11,7 @@ from harnessdoc.analysis.values import (
     ABSENT,
     LOST,
     NONE,
+    Choice,
     Const,
     Hole,
     Lazy,
@@ -280,7 +281,16 @@ def repeated(before: Value, after: Value, loop: Node, shuffled_at: Node = None) 
     before, after = force(before), force(after)
     if after is before:
         return before
-    return each(before, lambda start: _repeated_leaf(start, after, loop, shuffled_at))
+    if type(before) is not Choice:
+        return _repeated_leaf(before, after, loop, shuffled_at)
+    if type(after) is Choice and after.key == before.key:
+        pairs = zip(before.options, after.options, strict=True)
+        return choose(before.key, [repeated(start, end, loop, shuffled_at) for start, end in pairs])
+    if type(after) is Seq or type(after) is Text:  # It may start with all of `before`.
+        first = next(iter(after.items if type(after) is Seq else after.parts), None)
+        if first is before or getattr(first, "value", None) is before:
+            return _repeated_leaf(Seq([first]) if type(after) is Seq else Text([before]), after, loop, shuffled_at)  # type: ignore[list-item]
+    return choose(object(), [before, after])
 
 
 def _repeated_leaf(before: Value, after: Value, loop: Node, shuffled_at: Node) -> Value:

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from astroid import nodes
 
-from harnessdoc.analysis.source import place_of, scope_of
+from harnessdoc.analysis.references import mentions
+from harnessdoc.analysis.source import place_of, scope_of, source_of
 from harnessdoc.analysis.syntax import JUMPS, TRIES, Node, ancestry, block_of, last_name, owner, walk, words
 from harnessdoc.callsite import Discard
 
@@ -24,6 +25,8 @@ def discard_of(call: Node) -> Discard | None:
     if isinstance(statement, nodes.AugAssign) or len(targets) > 1 or not isinstance(targets[0], nodes.AssignName):
         return None
     name = targets[0].name
+    if any(mentions(source_of(call), name, inner) for inner in scope_of(function).definitions):
+        return None
     if (
         name.startswith("_")
         or words(name) & _PROBES

@@ -112,7 +112,7 @@ class Entries:
             return None
         if type(kind) is Class:
             blank = Arguments(annotation, outer, [], Map({}, given))
-            made = self._evaluator.objects.construct(kind, blank, exact=False, once=True)
+            made = self._evaluator.objects.construct(kind, blank, exact=False)
             return self._evaluator.objects.aged(made) if type(made) is Instance else None
         if type(kind) is Opaque and kind.path.partition(".")[0] not in _GENERIC and not kind.path.startswith("?"):
             return Opaque(f"{kind.path}()", root=given.root, node=given.node)
@@ -129,12 +129,12 @@ class Entries:
         made: list[Value] = []
         for edge in graph.application_callers(cls.node)[:MAX_CALLERS] if graph else ():
             arguments = edge.arguments(self.frame(owner(edge.node), depth + 1))
-            made.append(objects.construct(cls, arguments, exact=False, once=True))
+            made.append(objects.construct(cls, arguments, exact=False))
         for subclass in graph.subclasses(cls.node)[:MAX_CALLERS] if graph else ():
             made += self._made(self.class_of(subclass), depth + 1)
         if not made:
             blank = Arguments(cls.node, cls.closure, [], Map({}, Opaque("?settings")))
-            made.append(objects.construct(cls, blank, exact=False, once=True))
+            made.append(objects.construct(cls, blank, exact=False))
         return made[: 2 * MAX_CALLERS]
 
 

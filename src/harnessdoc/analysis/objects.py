@@ -128,7 +128,7 @@ class Objects:
             value, lambda one: one.state(name) if type(one) is Instance else self._evaluator.attribute(one, name)
         )
 
-    def construct(self, cls: Class, arguments: Arguments, exact: bool = True, once: bool = False) -> Value:
+    def construct(self, cls: Class, arguments: Arguments, exact: bool = True) -> Value:
         kinds = {base.name for base in self.outside_bases(cls)}
         if "TypedDict" in kinds:
             return arguments.keywords
@@ -141,11 +141,11 @@ class Objects:
         for name in _INITIALISERS[:1] if has_init else _INITIALISERS[1:]:
             if type(initialiser := self.class_member(cls, name)) is Function:
                 given = arguments if has_init else arguments.replace([], Map({}))
-                instance = self._after(Function(initialiser.node, initialiser.closure, instance), given, instance, once)
+                instance = self._after(Function(initialiser.node, initialiser.closure, instance), given, instance)
         return instance
 
-    def _after(self, method: Function, arguments: Arguments, instance: Instance, once: bool) -> Instance:
-        run = self._evaluator.calls.enter(method, arguments, once=once)
+    def _after(self, method: Function, arguments: Arguments, instance: Instance) -> Instance:
+        run = self._evaluator.calls.enter(method, arguments, once=True)  # What it stores lasts as long as the object.
 
         def state(name: str) -> Value:
             receiver = run.scope.receiver

@@ -123,8 +123,10 @@ class Choice(Value):
     def __init__(self, key: Hashable, options: Sequence[Value]) -> None:
         self.key = key
         self.options = tuple(options)
-        self.size: int = sum(option.size if type(option) is Choice else 1 for option in options)
-        self.weight: int = max(map(weight, options))
+        self.size = self.weight = 0
+        for option in options:
+            self.size += option.size if type(option) is Choice else 1
+            self.weight = max(self.weight, weight(option))
 
 
 class Lazy(Value):

@@ -29,7 +29,13 @@ _BATCH_APIS = {"anthropic": "`messages.batches.create`", "openai": "`batches.cre
 
 
 def check(site: CallSite, request: Request, context: Context) -> Iterator[Problem]:
-    if request.streams or request.batched or request.vendor not in _BATCH_APIS:
+    if (
+        request.streams
+        or request.batched
+        or request.has_effects
+        or site.provider == "dspy"
+        or request.vendor not in _BATCH_APIS
+    ):
         return
     chosen = None
     for loop in request.loops:

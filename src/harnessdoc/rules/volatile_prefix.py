@@ -68,12 +68,9 @@ def check(site: CallSite, request: Request, context: Context) -> Iterator[Proble
     ahead = request.segments[:index]
     is_lost = request.marked and not any(segment.kind is Kind.MARKER for segment in ahead)
     tokens = static_tokens([*(ahead if is_lost else ()), *behind])
-    has_history = any(segment.kind is Kind.HISTORY for segment in behind)
-    is_small = (
-        tokens < cacheable_minimum(request)
-        and not has_history
-        and all(segment.kind is not Kind.UNKNOWN for segment in behind)
-    )
+    has_history = value.section != "messages" and any(segment.kind is Kind.HISTORY for segment in behind)
+    may_be_more = any(segment.kind is Kind.UNKNOWN and segment.section != "messages" for segment in behind)
+    is_small = tokens < cacheable_minimum(request) and not has_history and not may_be_more
     spoiled = " and ".join(
         filter(None, [tokens and f"about {tokens:,} fixed tokens", has_history and "the conversation history"])
     )

@@ -104,6 +104,8 @@ def rounds_are_independent(loop: Node, call: Node) -> bool:
         )
     flows = Flows(loop.body, call)
     stops = [*jumps_of(loop, nodes.Break), *(node for node in flows.nodes if isinstance(node, nodes.Return))]
+    if isinstance(call.statement(), nodes.Return):
+        return False
     # Leaving after a reply makes it a retry or a search.
     if any(
         stop.lineno >= call.statement().lineno
