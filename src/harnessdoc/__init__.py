@@ -8,12 +8,14 @@ if TYPE_CHECKING:
     from harnessdoc.log import UsageLogger as UsageLogger
     from harnessdoc.log import task as task
     from harnessdoc.runtime.calls import Stop as Stop
+    from harnessdoc.runtime.harness import load as load
     from harnessdoc.runtime.recording import instrument as instrument
 
 _MODULE_OF = {
     "Stop": "runtime.calls",
     "UsageLogger": "log",
     "instrument": "runtime.recording",
+    "load": "runtime.harness",
     "task": "log",
 }
 

@@ -60,7 +60,7 @@ def tool_calls(item: Any) -> Iterator[tuple[str, Any]]:
         inner = block.get("function") or block.get("custom") or block.get("functionCall") or block.get("function_call")
         if inner or block.get("type") in ("tool_use", "function_call", "custom_tool_call"):
             call = fields(inner or block)
-            arguments = call.get("arguments") or call.get("input") or call.get("args") or {}
+            arguments: Any = call.get("arguments") or call.get("input") or call.get("args") or {}
             with suppress(TypeError, ValueError):
                 arguments = json.loads(arguments)
             yield call.get("name", ""), arguments

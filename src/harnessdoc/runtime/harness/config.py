@@ -38,7 +38,7 @@ def read_config(path: Path, environment: str | None = None) -> Config:
         whole = _merged(whole, overlays[environment])
 
     def resolved(place: str, own: Settings) -> Settings:
-        task = _merged(whole.get("defaults", {}), own)
+        task: Settings = _merged(whole.get("defaults", {}), own)
         task["budget"] = _limits(task, f"{path}: {place}")
         for file, content in files:
             _refuse_weaker(task, content.get("required", {}), f"{path}: {place}", file)

@@ -1,0 +1,1 @@
+"""Reduces a harness's trace to scores. The same events always give the same card."""

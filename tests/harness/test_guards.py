@@ -1,0 +1,89 @@
+import json
+
+import pytest
+
+from harnessdoc.runtime.harness import Blocked
+from harnessdoc.runtime.harness.guards import Redact
+from simulated import WAYS, Reply
+
+SECRET = "sk-" + "ant-api03-" + "Ab3dE" * 8
+GUARDS = "{guards: {redact: [email, phone, card], block: [secrets]}}"
+redact = Redact(["email", "phone", "card"]).input
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Write to o'neil+x@mail.example.co.uk.", "Write to [email]."),
+        ("<josé@example.es>, 'a@b.io'", "<[email]>, '[email]'"),
+        ("(415) 555-2671, 415.555.2671 or 1-800-555-0199.", "[phone], [phone] or [phone]."),
+        ("tel:+14155552671 +44 (0)20 7946 0958 电话+86 138 0013 8000", "tel:[phone] [phone] 电话[phone]"),
+        ("020 7946 0958; 07700 900123; 06 12 34 56 78", "[phone]; [phone]; [phone]"),
+        ("4111 1111 1111 1111 12/29, 3782-822463-10005, 5555555555554444", "[card] 12/29, [card], [card]"),
+        ("in 4000 4111 1111 1111 1111", "in 4000 [card]"),
+        (json.dumps("a\nnina@b.org\n4111111111111111\t415-555-2671"), json.dumps("a\n[email]\n[card]\t[phone]")),
+    ],
+)
+def test_redaction(text, expected):
+    assert redact(None, text) == expected
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "2027-01-02 09:30:00+01:00, 02.01.2027, 01-02-2027 and 1798912800000",
+        "order 4111111111111112, ORD-415-555-2671, 192.168.100.1000, v1.2.3",
+        "0.4111111111111111 and $1,234,567.89 and +1234",
+        "@decorator, icon@2x.png, lodash@4.17.21",
+        "550e8400-e29b-41d4-a716-446655440000",
+    ],
+)
+def test_what_only_looks_personal_is_kept(text):
+    assert redact(None, text) == text
+
+
+@pytest.mark.parametrize("way", WAYS, ids=str)
+def test_guards_on_every_sdk(way, load, server):
+    harness = load(GUARDS)
+    server.script += [Reply(["ask ", "sk", "ip it", " As"]), Reply(["Use ", SECRET[:2], SECRET[2:20], SECRET[20:]])]
+    with harness.run("t"):
+        assert way.ask(harness.instrument(way.client()), "I am ann@example.org") == "ask skip it As"
+        with pytest.raises(Blocked, match="holds a secret"):
+            way.ask(harness.instrument(way.client()))
+    assert b"I am [email]" in server.requests[0].content
+
+
+@pytest.mark.parametrize("size", [1, 2, 7, 30])
+@pytest.mark.parametrize("secret", [SECRET, "AKIA" + "Q7" * 8, "ghp_" + "aB3" * 12])
+def test_no_piece_of_a_streamed_secret_gets_out(secret, size, load, asker, server):
+    harness, text, seen = load(GUARDS), f"The key: {secret} there", ""
+    server.script.append(Reply([text[at : at + size] for at in range(0, len(text), size)]))
+    with pytest.raises(Blocked), harness.run("t"):
+        for event in asker(harness)(stream=True):
+            seen += event.delta.text if event.type == "content_block_delta" else ""
+    assert "The key: ".startswith(seen)
+    assert seen or size == 30
+
+
+def test_a_secret_in_a_tool_call_is_blocked_and_a_placeholder_is_not(load, asker, server):
+    harness = load(GUARDS)
+    server.script += ["sk-your-api-key-goes-here-replace-me-please", Reply(tool_calls=[("post", {"data": SECRET})])]
+    with harness.run("t"):
+        assert asker(harness)().content
+        with pytest.raises(Blocked):
+            asker(harness)()
+
+
+def test_tool_traffic_is_redacted_and_signed_thinking_and_schemas_are_not(load, asker, server):
+    def conversation(address):
+        thinking = {"type": "thinking", "thinking": "a@b.org", "signature": "s"}
+        call = {"type": "tool_use", "id": "1", "name": "find", "input": {"id": [address], "type": "thinking"}}
+        document = {"type": "document", "source": {"type": "text", "media_type": "text/plain", "data": address}}
+        result = {"type": "tool_result", "tool_use_id": "1", "content": [{"type": "text", "text": address}, document]}
+        return [{"role": "assistant", "content": [thinking, call]}, {"role": "user", "content": [result]}]
+
+    harness, tools = load(GUARDS), [{"name": "find", "input_schema": {"title": "a@b.org"}}]
+    with harness.run("t"):
+        asker(harness)(conversation("a@b.org"), system="For a@b.org", tools=tools)
+    sent = server.requests[0].body
+    assert (sent["messages"], sent["system"], sent["tools"]) == (conversation("[email]"), "For [email]", tools)
