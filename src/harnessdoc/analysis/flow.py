@@ -254,6 +254,8 @@ class Variable:
             return ways[0]() if falls_through(statement.body) else ways[1]()
         if not self._rebinds(statement) and ways[0]() is ways[1]():
             return ways[0]()
+        if self._path in self._frame.scope.tested(statement):
+            start()  # As in `if model is None:`. It is needed anyway, and then the test is cheap.
         # A variable that only one branch sets is read only after that branch.
         joined = select(self._frame.evaluator.test(statement.test, self._frame), *ways)
         return self._without_unbound(joined)
@@ -285,7 +287,9 @@ class Variable:
     def _loop_head(self, loop: Node) -> Value:
         this = self._frame.round
         if this and this.loop is not loop:
-            return variable(this.outer, self._path)._loop_head(loop)
+            if loop.lineno < this.loop.lineno:
+                return variable(this.outer, self._path)._loop_head(loop)
+            this = None  # A loop inside the round.
         if loop not in self._plan:
             return variable(this.outer if this else self._frame, self._path).before(loop)
         if this is None:

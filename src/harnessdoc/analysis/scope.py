@@ -15,6 +15,7 @@ from harnessdoc.analysis.syntax import (
     access,
     ancestry,
     last_name,
+    variables,
     walk,
 )
 
@@ -89,6 +90,7 @@ class Scope:
         self.yields: list[Node] = []
         self.outer_names: set[str] = set()  # Declared global or nonlocal.
         self._writes: list[Node] = []
+        self._tested: dict[Node, set[Path]] = {}
         self._plans: dict[Path, dict[Node, list[Event]]] = {}
         for child in walk(*node.body):
             kind = type(child)
@@ -152,6 +154,11 @@ class Scope:
                 for path in _aliased(event.path[0], by_name, set()):
                     by_name[path[0]].append(Event(Action.ALIAS, path, event.node))
         return dict(by_name)
+
+    def tested(self, branch: Node) -> set[Path]:
+        if branch not in self._tested:
+            self._tested[branch] = variables(branch.test)
+        return self._tested[branch]
 
     def reaches_into(self, path: Path) -> bool:
         """Whether anything here could change an attribute of the object at `path`."""
