@@ -3,7 +3,8 @@ import textwrap
 import pytest
 
 from harnessdoc.fixes.batch import fix_all
-from harnessdoc.lint.check import Options, check
+from harnessdoc.lint.check import check
+from harnessdoc.lint.options import Options
 
 HEAD = """\
 import anthropic

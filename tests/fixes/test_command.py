@@ -6,7 +6,8 @@ import subprocess
 import pytest
 
 from harnessdoc.fixes import edited, fixes_for
-from harnessdoc.lint.check import Options, check
+from harnessdoc.lint.check import check
+from harnessdoc.lint.options import Options
 
 APP = """\
 import anthropic

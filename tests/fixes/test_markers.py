@@ -2,6 +2,9 @@
 
 import pytest
 
+from harnessdoc.fixes.batch import fix_all
+from harnessdoc.lint.options import Options
+
 MARKER = '"cache_control": {"type": "ephemeral"}'
 TOP_LEVEL = 'cache_control={"type": "ephemeral"}'
 WRAPPER = """
@@ -174,6 +177,8 @@ def test_an_sdk_from_before_the_keyword_gets_it_in_the_body(fixed, pin, is_old):
         {"start": "notes = input()", "system": "notes"},
         {"turns": 'history + [{"role": "user", "content": notes}]'},
         {"turns": '[*history, {"role": "user", "content": notes}]'},
+        {"system": "'Plan' if _ % 2 else 'Act'"},
+        {"start": "notes.append(1)", "system": "f'Notes: {notes}'"},
         {"turns": "history[-6:]"},
         {"start": "history = history[-6:]"},
         {"start": "if len(history) > 6: history.pop(0)"},
@@ -182,9 +187,14 @@ def test_an_sdk_from_before_the_keyword_gets_it_in_the_body(fixed, pin, is_old):
     ],
     ids=str,
 )
-def test_a_history_that_does_not_extend_the_last_request_is_left(project, run, changes):
-    project("import time\n" + agent(**changes))
-    assert run("harnessdoc", "check", "--diff", "--unsafe-fixes", "--select", "HD012").stdout == ""
+def test_a_history_that_does_not_extend_the_last_request_is_left(project, changes):
+    root = project("import time\n" + agent(**changes))
+    assert not fix_all([root], Options(select=("HD012",)), unsafe=True).applied
+
+
+def test_a_window_of_turns_is_left(project):
+    code = agent(turns="list(history)").replace('[{"role": "user", "content": question}]', "deque(maxlen=6)")
+    assert not fix_all([project("from collections import deque\n" + code)], Options(), unsafe=True).applied
 
 
 def test_a_history_wrapper_is_marked_only_if_every_caller_keeps_a_history(fixed):

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING
 from harnessdoc.cli import linting
 from harnessdoc.errors import HarnessdocError
 from harnessdoc.lint import output
-from harnessdoc.lint.check import Options, check
+from harnessdoc.lint.check import check
 from harnessdoc.lint.config import DEFAULT_BASELINE
+from harnessdoc.lint.options import Options
 from harnessdoc.lint.outcome import Outcome
 from harnessdoc.lint.output.page import Page
 from harnessdoc.lint.output.wording import summary

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from harnessdoc.fixes.edits import Edit, Fix, edited
-from harnessdoc.lint.check import Options
+from harnessdoc.lint.options import Options
 from harnessdoc.lint.root import find_root
 from harnessdoc.results import Finding
 

@@ -12,7 +12,8 @@ from harnessdoc.atomic import write_atomically
 from harnessdoc.errors import HarnessdocError
 from harnessdoc.fixes import FIXABLE, fixes_for
 from harnessdoc.fixes.edits import Fix, edited
-from harnessdoc.lint.check import Options, check
+from harnessdoc.lint.check import check
+from harnessdoc.lint.options import Options
 from harnessdoc.lint.outcome import Outcome
 from harnessdoc.results import Finding
 

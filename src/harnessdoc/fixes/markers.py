@@ -4,6 +4,7 @@ import re
 from typing import Literal
 
 from harnessdoc.callsite import CallSite, Request
+from harnessdoc.fixes.draft import Draft
 
 EPHEMERAL = '{"type": "ephemeral"}'
 MARKER = f'"cache_control": {EPHEMERAL}'
@@ -14,9 +15,9 @@ Protocol = Literal["messages", "chat", "converse"]
 _OLDER_THAN_CACHING = re.compile(r"claude-(?:v?2|instant|3-(?:haiku|sonnet|opus|5-sonnet))")
 
 
-def protocol_of(site: CallSite, method: str) -> Protocol | None:
+def protocol_of(site: CallSite, method: str, draft: Draft) -> Protocol | None:
     """None unless every request that the site can send goes to a Claude model that takes a marker."""
-    if not all(map(_takes_a_marker, site.requests)):
+    if draft.report.errors or not all(map(_takes_a_marker, site.requests)):  # A broken file may hold another caller.
         return None
     if site.provider == "bedrock":
         return "converse" if method.startswith("converse") else "messages"

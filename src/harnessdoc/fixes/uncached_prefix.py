@@ -25,7 +25,7 @@ _TOOL_USE_PREAMBLE_TOKENS = 600
 def propose(finding: Finding, draft: Draft) -> Iterator[Proposal]:
     (site,) = draft.sites_of(finding)
     arguments = arguments_at(draft.document(site.place.file), site.place)
-    if arguments is None or (protocol := protocol_of(site, last_name(arguments.call.func))) is None:
+    if arguments is None or (protocol := protocol_of(site, last_name(arguments.call.func), draft)) is None:
         return
     history = marking_history(site, draft)
     safe = all(_is_sent_again(request, site, draft) or _is_never_written(request) for request in site.requests)

@@ -7,8 +7,8 @@ from pathlib import Path
 from harnessdoc.fixes import FIXABLE
 from harnessdoc.fixes.draft import Draft, Proposal, Setup, tally
 from harnessdoc.fixes.edits import Fix, joined
-from harnessdoc.lint.check import Options
 from harnessdoc.lint.config import load_config
+from harnessdoc.lint.options import Options
 from harnessdoc.results import Finding, Place
 
 

@@ -91,7 +91,8 @@ def _last_user_text(arguments: Arguments) -> ast.expr | None:
         case ast.List(elts=[*_, ast.Dict() as turn]):
             role, content = entries(turn).get("role"), entries(turn).get("content")
             if isinstance(role, ast.Constant) and role.value == "user" and content:
-                return content if isinstance(arguments.document.assigned(content), ast.JoinedStr) else None
+                is_text = isinstance(arguments.document.assigned(content), ast.JoinedStr | ast.Constant)
+                return content if is_text else None
     return None
 
 
