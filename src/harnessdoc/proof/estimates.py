@@ -5,6 +5,7 @@ from datetime import date
 from typing import NamedTuple
 
 from harnessdoc.pricing.caching import minimum_cacheable_tokens
+from harnessdoc.pricing.families import small_model
 from harnessdoc.pricing.prices import Prices
 from harnessdoc.pricing.tokens import Tokens, Unpriced, cost_at
 from harnessdoc.proof.spend import Spend
@@ -12,11 +13,6 @@ from harnessdoc.results import Finding
 
 CACHE_LIFETIME = 300  # Seconds: the shortest that a provider documents.
 _USUAL_MINIMUM_PREFIX = 1024
-_SMALL_MODELS = {
-    "claude": "claude-haiku-4-5",
-    "gemini": "gemini-3.5-flash-lite",
-    **dict.fromkeys(["gpt", "o1", "o3"], "gpt-5.4-mini"),
-}
 
 
 class Traffic(NamedTuple):
@@ -100,7 +96,7 @@ def _drop_cache_writes(finding: Finding, traffic: Traffic) -> Estimate:
 
 
 def _use_small_model(finding: Finding, traffic: Traffic) -> Estimate:
-    small = next((small for family, small in _SMALL_MODELS.items() if family in traffic.model.lower()), None)
+    small = small_model(traffic.model)
     if small is None:
         return Estimate(None, f"No smaller model of the same family as {traffic.model} is known.")
     tokens = traffic.spend.tokens
