@@ -1,6 +1,6 @@
 """What `instrument` adds to a call of a server on loopback that answers at once.
 
-    python benchmarks/instrument.py [--calls N]
+    python benchmarks/instrument.py [--calls N] [--words N]
 
 Plain and instrumented clients take turns call by call, and their median times are compared. The server has its own
 process. The target is at most 5%.
@@ -44,6 +44,7 @@ CALLS = {
         openai.OpenAI,
         lambda client: list(chat(client, stream=True, stream_options={"include_usage": True})),
     ),
+    "OpenAI Chat, streamed, usage not asked for": (openai.OpenAI, lambda client: list(chat(client, stream=True))),
     "OpenAI Responses": (openai.OpenAI, lambda client: client.responses.create(model="gpt-5-mini", input=PROMPT)),
     "Gemini": (genai.Client, lambda client: client.models.generate_content(model="gemini-2.5-flash", contents=PROMPT)),
 }
@@ -64,13 +65,17 @@ def medians(make_client, call, calls: int, log: Path) -> list[float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--calls", type=int, default=1000, help="for each client (default: %(default)s)")
-    calls = parser.parse_args().calls
+    parser.add_argument("--words", type=int, default=50, help="in a reply, one to a chunk (default: %(default)s)")
+    args = parser.parse_args()
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    with subprocess.Popen([sys.executable, SERVER], **pipes) as server, tempfile.TemporaryDirectory() as scratch:
+    with (
+        subprocess.Popen([sys.executable, SERVER, str(args.words)], **pipes) as server,
+        tempfile.TemporaryDirectory() as scratch,
+    ):
         os.environ |= json.loads(server.stdout.readline())
         print("| Call | Plain | Instrumented | Added |\n|---|---|---|---|")
         for name, (make_client, call) in CALLS.items():
-            plain, instrumented = medians(make_client, call, calls, Path(scratch, name))
+            plain, instrumented = medians(make_client, call, args.calls, Path(scratch, name))
             print(
                 f"| {name} | {plain * 1e6:,.0f} µs | {instrumented * 1e6:,.0f} µs | {instrumented / plain - 1:+.1%} |"
             )

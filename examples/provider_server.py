@@ -9,7 +9,8 @@ streamed. A token is four characters. Prefixes are cached by each provider's doc
         ...
         server.requests[-1].content, server.requests[-1].body, server.requests[-1].tokens, server.cost_usd()
 
-Run as a program, it prints its environment as JSON and serves until its input is closed.
+Run as a program, it prints its environment as JSON and serves until its input is closed. Its one argument is the
+number of words in each reply.
 """
 
 import hashlib
@@ -26,8 +27,8 @@ from typing import NamedTuple
 from harnessdoc.pricing.caching import minimum_cacheable_tokens
 from harnessdoc.pricing.prices import Prices
 from harnessdoc.pricing.tokens import Tokens
-from harnessdoc.runtime.calls import Call, api_at, encode
-from harnessdoc.runtime.framing import DONE, framing_for
+from harnessdoc.runtime.calls import Call, api_at
+from harnessdoc.runtime.framing import DONE, encode, framing_for
 from harnessdoc.runtime.replies import Reply, body_of, events_of
 
 CHARACTERS_PER_TOKEN = 4
@@ -313,6 +314,7 @@ def usage_of(request, thought):
 
 
 if __name__ == "__main__":
-    with ProviderServer() as running:
+    words = Reply(["word "] * int(sys.argv[1] if sys.argv[1:] else 1))
+    with ProviderServer(lambda request: words) as running:
         print(json.dumps(running.environment), flush=True)
         sys.stdin.read()

@@ -17,7 +17,7 @@ current_task: ContextVar[object] = ContextVar("harnessdoc_task", default=None)
 _LABELS = {
     *("id", "type", "object", "model", "service_tier", "modelVersion", "model_version"),
     *("responseId", "response_id", "custom_id", "RequestId", "session_id", "message_id", "uuid"),
-    *("num_turns", "speed", "inference_geo", "modality", "ttl", "serviceTier", "traffic_type"),
+    *("num_turns", "speed", "inference_geo", "is_byok", "modality", "ttl", "serviceTier", "traffic_type"),
     *("trafficType",),
 }
 _COUNTS = frozenset({"usage", "usageMetadata", "usage_metadata", "modelUsage", "model_usage"})
@@ -25,6 +25,7 @@ _ENVELOPES = frozenset({"message", "response", "result", "body", "metadata", "Re
 _KEPT = _LABELS | _COUNTS | _ENVELOPES
 
 _STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
+_EVENT_LOOP = {os.path.join(_STANDARD_LIBRARY, "asyncio", name) for name in ("events.py", "runners.py")}
 _LIBRARIES = {
     *("agents", "anthropic", "anyio", "autogen", "backoff", "crewai", "ddtrace"),
     *("dspy", "google", "haystack", "httpx", "httpx2", "instructor", "langchain"),
@@ -76,9 +77,13 @@ class UsageLogger:
 
     def write(self, line: Mapping[str, object]) -> None:
         """Append a line that holds no content."""
+        self.append(_encode(line).encode())
+
+    def append(self, data: bytes) -> None:
+        """The same, for a line that is JSON already."""
         # One write to a file opened for appending is never interleaved with another. Opening it anew survives
         # forks and rotation.
-        data = f"{_encode(line)}\n".encode()
+        data += b"\n"
         try:
             try:
                 file = os.open(self.path, _APPEND, 0o666)
@@ -103,7 +108,7 @@ class UsageLogger:
 
 
 def line_about(task_id: object, site: str | None = None, model: str | None = None) -> dict[str, object]:
-    line: dict[str, object] = {"ts": round(time.time(), 3)}
+    line: dict[str, object] = {"ts": int(time.time() * 1000) / 1000}
     if task_id is not None:
         line["task_id"] = task_id
     if site:
@@ -117,6 +122,8 @@ def calling_site(frame: FrameType | None, wrappers: Collection[str] = ()) -> str
     """The application's innermost function at `frame`, as "pkg.mod:Class.func", leaving out `wrappers`."""
     while frame:
         code = frame.f_code
+        if code.co_filename in _EVENT_LOOP:  # Beyond it is whoever started the loop, not whoever made the task.
+            break
         module = _module_labels.get(code.co_filename)
         if module is None:
             module = _module_labels[code.co_filename] = _module_label(code.co_filename, frame.f_globals)
@@ -174,9 +181,9 @@ def _counts(usage: object) -> Any:
         return [_counts(each) for each in usage]
     kept: dict[str, object] = {}
     for name, value in _fields(usage).items():
-        if isinstance(value, (int, float)):
+        if type(value) is int or isinstance(value, float):
             kept[name] = value
-        elif isinstance(value, str):
+        elif isinstance(value, (str, bool)):
             if name in _LABELS:
                 kept[name] = value
         elif value is not None:

@@ -148,7 +148,7 @@ def _verdict_lines(results: Results, arm: Arm, change: Change) -> Iterator[str]:
     if change.cases_needed:
         yield f"If these success rates hold, about {change.cases_needed:,} cases would settle quality."
     if worse := change.worse_lines:
-        shown = ", ".join(map(str, worse[:_MOST_LINES])) + ", ..." * (len(worse) > _MOST_LINES)
+        shown = ", ".join(map(str, worse[:_MOST_LINES])) + " and others" * (len(worse) > _MOST_LINES)
         yield f"Did worse on {counted(len(worse), 'case')}: {results.experiment.cases_path.name}, line {shown}."
     yield from notes(arm)
 

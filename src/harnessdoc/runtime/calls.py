@@ -14,13 +14,13 @@ makes is one call. To attach a listener:
 Later hooks may run elsewhere: leave what they need in `call.state`.
 """
 
-import json
 import re
 from collections.abc import Awaitable, Iterable
 from typing import Any, Literal
 from urllib.parse import quote, unquote
 
 from harnessdoc.log import current_task
+from harnessdoc.runtime.framing import encode, parsed
 from harnessdoc.runtime.replies import Json, Reply
 
 # "other" is a billed request that is no conversation in one of the first four formats: embeddings, images, batches,
@@ -75,7 +75,7 @@ class Call:
     def request(self) -> Json:
         """The request's body. Change it in place."""
         if self._request is None:
-            self._request = json.loads(self.content or b"{}")
+            self._request = parsed(self.content) or {}
         return self._request
 
     @property
@@ -91,7 +91,7 @@ class Call:
 
     @property
     def model_in_path(self) -> str | None:
-        found = _MODEL_IN_PATH.search(self.path)
+        found = _MODEL_IN_PATH.search(self.path) if "/model" in self.path else None
         return unquote(found[0]) if found else None
 
     @property
@@ -119,13 +119,9 @@ class Call:
         reasons += (candidate.get("finishReason") for candidate in body.get("candidates") or ())
         return any(reason in _CUT_OFF for reason in reasons)
 
-    @property
-    def was_read(self) -> bool:
-        return self._request is not None
-
     def changed_content(self) -> bytes | None:
         """The body to send, if a listener changed it."""
-        if self._request is None or self._request == json.loads(self.content or b"{}"):
+        if self._request is None or self._request == (parsed(self.content) or {}):
             return None
         return encode(self._request)
 
@@ -170,7 +166,3 @@ class Listener:
         It must not raise. For a stream that the application dropped, the garbage collector calls it, on any thread
         and between any two statements: take only re-entrant locks.
         """
-
-
-def encode(body: Json) -> bytes:
-    return json.dumps(body, separators=(",", ":")).encode()

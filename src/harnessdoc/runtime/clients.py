@@ -1,9 +1,10 @@
 """Attaches listeners to an SDK's client, to LiteLLM, or to the whole process."""
 
 import functools
+import inspect
 import sys
 from collections.abc import AsyncIterator, Callable, Sequence
-from types import FrameType, ModuleType
+from types import FrameType, MethodType, ModuleType
 from typing import Any, TypeVar
 
 from harnessdoc.runtime.calls import Listener
@@ -56,13 +57,14 @@ def _listeners_of(client: Any) -> list[Listener]:
     owner = gemini or getattr(client, "_client", None)
     if gemini is None and not hasattr(owner, "send"):
         raise TypeError(f"expected an Anthropic, OpenAI or Gemini client, or litellm; got {type(client).__name__}")
+    if gemini and gemini._use_google_auth_sync():
+        raise TypeError("a Gemini client that uses mutual TLS cannot be instrumented")
     if _ATTACHED not in vars(owner):
         listeners: list[Listener] = []
         setattr(owner, _ATTACHED, listeners)
         for pool in (gemini._httpx_client, gemini._async_httpx_client) if gemini else (owner,):
-            if pool is None:
-                raise TypeError("a Gemini client that uses mutual TLS cannot be instrumented")
-            _intercept_httpx(pool, lambda: listeners)
+            if pool is not None:
+                _intercept_httpx(pool, lambda: listeners)
         if gemini:
             _intercept_aiohttp(gemini, lambda: listeners)
     attached: list[Listener] = getattr(owner, _ATTACHED)
@@ -72,68 +74,74 @@ def _listeners_of(client: Any) -> list[Listener]:
 def _shared_listeners() -> Sequence[Listener]:
     frame: FrameType | None = sys._getframe() if _of_litellm else None
     while frame:
-        if frame.f_globals.get("__package__", "") and frame.f_globals["__package__"].partition(".")[0] == "litellm":
+        if str(frame.f_globals.get("__name__")).partition(".")[0] == "litellm":
             return _of_litellm + _of_process
         frame = frame.f_back
     return _of_process
 
 
-def _original(target: Any, name: str) -> Callable[..., Any]:
-    """The method that is about to be replaced, on a class or on one instance."""
-    if isinstance(target, type) or name in vars(target):
-        method: Callable[..., Any] = getattr(target, name)
-        return method
-    # Looked up at each call, so that what is later put on the class, by us or by a tracer, still runs.
-    return lambda *args, **options: getattr(type(target), name)(target, *args, **options)
+def _replace(target: Any, name: str, intercepted: Callable[..., Any]) -> None:
+    """Put `intercepted(original, self, ...)` in place of a method, on a class or on one instance."""
+    is_class = isinstance(target, type)
+    own = getattr(target, name) if is_class or name in vars(target) else None
+
+    def original_of(self: Any) -> Any:
+        if own and not is_class:
+            return own
+        # An instance looks it up at each call, so that what is later put on its class, by us or by a tracer, still runs.
+        return (own or getattr(type(self), name)).__get__(self)
+
+    def replacement(self: Any, *args: Any, **options: Any) -> Any:
+        return intercepted(original_of(self), self, *args, **options)
+
+    async def replacement_async(self: Any, *args: Any, **options: Any) -> Any:
+        return await replacement(self, *args, **options)
+
+    method = replacement_async if inspect.iscoroutinefunction(intercepted) else replacement
+    setattr(target, name, method if is_class else MethodType(method, target))
 
 
 def _intercept_httpx(target: Any, listeners: Listeners) -> None:
     """`target` is a client or a class of clients."""
-    original, at = _original(target, "send"), int(isinstance(target, type))
 
-    def intercepted(*args: Any, **options: Any) -> Any:
-        request = options.pop("request", None) or args[at]
-        return send(lambda outgoing: original(*args[:at], outgoing, **options), request, listeners())
+    def intercepted(original: Any, _: object, request: Any, **options: Any) -> Any:
+        return send(functools.partial(original, **options), request, listeners())
 
-    async def intercepted_async(*args: Any, **options: Any) -> Any:
-        request = options.pop("request", None) or args[at]
-        return await send_async(lambda outgoing: original(*args[:at], outgoing, **options), request, listeners())
+    async def intercepted_async(original: Any, _: object, request: Any, **options: Any) -> Any:
+        return await send_async(functools.partial(original, **options), request, listeners())
 
-    target.send = intercepted_async if hasattr(target, "aclose") else intercepted
+    _replace(target, "send", intercepted_async if hasattr(target, "aclose") else intercepted)
 
 
 def _intercept_aiohttp(target: Any, listeners: Listeners) -> None:
     """Gemini's async calls go through aiohttp if it is installed. They are dressed as httpx's for the listeners."""
-    original, at = _original(target, "_async_request_once"), int(isinstance(target, type))
 
-    async def intercepted(*args: Any, **options: Any) -> Any:
-        api_client, asked, *rest = args if at else (target, *args)
+    async def intercepted(original: Any, api_client: Any, asked: Any, stream: bool = False, **options: Any) -> Any:
         if not api_client._use_aiohttp() or not isinstance(asked.data, dict):
-            return await original(*args, **options)
+            return await original(asked, stream, **options)
         import httpx2
         from google.genai._api_client import HttpRequest, HttpResponse
         from google.genai.errors import APIError
 
-        streams = rest[0] if rest else options.get("stream", False)
         request = httpx2.Request(asked.method, asked.url, json=asked.data)
 
         async def send_on(outgoing: httpx2.Request) -> httpx2.Response:
             changed = HttpRequest(**vars(asked) | {"url": str(outgoing.url), "data": parsed(outgoing.content)})
             try:
-                answer = await original(*args[:at], asked if outgoing is request else changed, *rest, **options)
+                answer = await original(asked if outgoing is request else changed, stream, **options)
             except APIError as error:
                 return httpx2.Response(error.code, extensions={"error": error})
             headers = {name: value for name, value in answer.headers.items() if name.lower() != "content-encoding"}
-            if streams:
+            if stream:
                 return httpx2.Response(200, headers=headers, stream=_aiohttp_body()(answer.response_stream))
             return httpx2.Response(200, headers=headers, content=answer.response_stream[0])
 
         response = await send_async(send_on, request, listeners())
         if "error" in response.extensions:
             raise response.extensions["error"]
-        return HttpResponse(response.headers, response if streams else [response.text])
+        return HttpResponse(response.headers, response if stream else [response.text])
 
-    target._async_request_once = intercepted
+    _replace(target, "_async_request_once", intercepted)
 
 
 @functools.cache

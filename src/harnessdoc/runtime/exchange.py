@@ -7,11 +7,10 @@ from collections.abc import Awaitable, Callable, Iterator, Sequence
 from typing import Any
 
 from harnessdoc.runtime import replies
-from harnessdoc.runtime.calls import Call, Listener, Stop, api_at, encode
-from harnessdoc.runtime.framing import DONE, framing_for, parsed
-from harnessdoc.runtime.streams import Relay, body_class, listener_failed
+from harnessdoc.runtime.calls import Api, Call, Listener, Stop, api_at
+from harnessdoc.runtime.framing import DONE, encode, framing_for, parsed
+from harnessdoc.runtime.streams import Decoded, Relay, body_class, listener_failed
 
-_api_at = functools.lru_cache(maxsize=256)(api_at)
 _refuse_stream_options: set[object] = set()  # Addresses of servers that imitate OpenAI and lack the parameter.
 
 
@@ -103,14 +102,17 @@ class _Exchange:
         self.call = call
         self.readers = [each for each in listeners if type(each).after is not Listener.after]
         self._request, self._listeners, self._path = request, listeners, call.path
-        self._httpx = sys.modules[type(request).__module__.partition(".")[0]]
+
+    @property
+    def _httpx(self) -> Any:
+        return sys.modules[type(self._request).__module__.partition(".")[0]]
 
     @classmethod
     def of(cls, request: Any, listeners: Sequence[Listener], is_async: bool) -> "_Exchange | None":
         if request.method != "POST" or not listeners:
             return None
-        path = request.url.raw_path.partition(b"?")[0].decode()
-        if (api := _api_at(path)) is None:
+        api, path = _endpoint(request.url.raw_path)
+        if api is None:
             return None
         content = getattr(request, "_content", b"")  # An upload has none until it is sent.
         return cls(Call(api, path, content if content[:1] == b"{" else b"", is_async), request, listeners)
@@ -132,34 +134,41 @@ class _Exchange:
 
     def outgoing(self) -> Any:
         call, request = self.call, self._request
-        signed = b"AWS4-" in b"".join(value for _, value in request.headers.raw) if self._may_change() else False
-        if not signed:
-            self._ask_for_usage()
+        self._ask_for_usage()
         content = call.changed_content()
         if content is not None or call.path != self._path:
-            if signed:
+            if self._is_signed():
                 raise Stop("a request that is signed for AWS cannot be changed; use a Bedrock API key")
-            url = request.url.copy_with(raw_path=call.path.encode() + request.url.raw_path[len(self._path) :])
-            headers = [pair for pair in request.headers.raw if pair[0].lower() != b"content-length"]
-            request = self._httpx.Request(
-                "POST", url, headers=headers, content=content or call.content, extensions=request.extensions
-            )
+            # The SDK keeps its own request, and may send it again.
+            request = self._copy_of(request, content or call.content)
         call.sent = True
         return request
 
-    def _may_change(self) -> bool:
-        return self.call.was_read or self.call.path != self._path or self._is_chat_stream()
+    def _copy_of(self, request: Any, content: bytes) -> Any:
+        url = request.url
+        if self.call.path != self._path:
+            url = url.copy_with(raw_path=self.call.path.encode() + url.raw_path[len(self._path) :])
+        headers = request.headers.copy()
+        headers["Content-Length"] = str(len(content))
+        stream = self._httpx.ByteStream(content)
+        changed = self._httpx.Request("POST", url, headers=headers, stream=stream, extensions=request.extensions)
+        changed.read()
+        return changed
 
-    def _is_chat_stream(self) -> bool:
-        return self.call.api == "chat" and b'"stream"' in self.call.content and self.call.streams
+    def _is_signed(self) -> bool:
+        return _header(self._request, b"authorization").startswith(b"AWS4-")
 
     def _ask_for_usage(self) -> None:
         """A Chat Completions stream reports none unless it is asked to."""
-        if self._is_chat_stream() and not self._usage_refused and self._address() not in _refuse_stream_options:
-            self._options = self.call.request.get("stream_options")
-            if not (self._options or {}).get("include_usage"):
-                self.call.request["stream_options"] = (self._options or {}) | {"include_usage": True}
-                self._added_usage = True
+        call = self.call
+        if call.api != "chat" or b'"stream"' not in call.content or b'"include_usage":true' in call.content:
+            return
+        if self._usage_refused or not call.streams or self._address() in _refuse_stream_options or self._is_signed():
+            return
+        self._options = call.request.get("stream_options")
+        if not (self._options or {}).get("include_usage"):
+            call.request["stream_options"] = (self._options or {}) | {"include_usage": True}
+            self._added_usage = True
 
     def usage_was_refused(self, response: Any) -> bool:
         """Whether to send the request again without what `_ask_for_usage` added."""
@@ -172,7 +181,7 @@ class _Exchange:
         return True
 
     def _address(self) -> object:
-        return self._request.url.netloc, self.call.model
+        return self._request.url.raw_host, self.call.request.get("model")
 
     def succeeded(self, response: Any) -> bool:
         self.call.status = response.status_code
@@ -184,15 +193,22 @@ class _Exchange:
         return True
 
     def is_stream(self, response: Any) -> bool:
-        kind = response.headers.get("content-type", "")
-        return "json" not in kind and (self.call.api == "other" or "event" in kind or self.call.streams)
+        call = self.call
+        if call.api != "other" and "stream" not in call.path and b'"stream"' not in call.content:
+            return False
+        kind = _header(response, b"content-type")
+        return b"json" not in kind and (call.api == "other" or b"event" in kind or call.streams)
 
     def relayed(self, response: Any) -> Any:
-        if self.call.api == "other" and "event" not in response.headers.get("content-type", ""):
+        if self.call.api == "other" and b"event" not in _header(response, b"content-type"):
             self.end()  # Audio, or the like.
             return response
         relay = Relay(self.call, self._listeners, self.end, self._added_usage)
-        return self._like(response, stream=body_class(self._httpx, self.call.is_async)(response, relay))
+        body = body_class(self._httpx, self.call.is_async)
+        if response.is_closed or _header(response, b"content-encoding"):
+            return self._like(response, stream=body(Decoded(response), relay))
+        response.stream = body(response.stream, relay)
+        return response
 
     def take(self, content: bytes) -> bool:
         """Whether there is a body, and a listener to read it."""
@@ -224,6 +240,20 @@ class _Exchange:
             except Exception as failure:
                 name = type(listener).__name__
                 logging.getLogger("harnessdoc").error("%s.done raised %s", name, type(failure).__name__)
+
+
+@functools.lru_cache(maxsize=256)
+def _endpoint(target: bytes) -> tuple[Api | None, str]:
+    path = target.partition(b"?")[0].decode()
+    return api_at(path), path
+
+
+def _header(message: Any, wanted: bytes) -> bytes:
+    """Quicker than httpx's own look-up, which first works out how all the headers are encoded."""
+    for name, value in message.headers.raw:
+        if name.lower() == wanted:
+            return bytes(value)
+    return b""
 
 
 def _headers_of_decoded(response: Any) -> Iterator[tuple[bytes, bytes]]:

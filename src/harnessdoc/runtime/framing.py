@@ -8,19 +8,27 @@ import zlib
 from collections.abc import Iterator
 from typing import Protocol
 
-from harnessdoc.runtime.calls import encode
+import msgspec
+
 from harnessdoc.runtime.replies import Json
 
 DONE = b"data: [DONE]\n\n"
-_BLANK_LINE = re.compile(rb"\r?\n\r?\n")
+_BLANK_LINE = re.compile(rb"\n\r?\n")
+# The second finds finish_reason and finishReason. Anthropic's reason always comes with usage.
+_has_usage, _has_reason = re.compile(rb'usage\w*": ?{').search, re.compile(rb'h(?:Reason|_reason)": ?"').search
 
 
 class Framing(Protocol):
     content_type: str
     rest: bytes  # What is left of a frame that has not ended.
 
-    def split(self, data: bytes) -> Iterator[tuple[bytes, Json | None]]:
-        """Each frame that `data` completes, with its event if it holds one."""
+    def split(self, data: bytes) -> Iterator[bytes]:
+        """Each frame that `data` completes."""
+
+    def event_in(self, frame: bytes) -> Json | None: ...
+
+    def is_plain(self, data: bytes) -> bool:
+        """Whether `data` is whole frames with no usage, reason to stop or end in them. Most need no parsing."""
 
     def join(self, event: Json) -> bytes: ...
 
@@ -32,12 +40,18 @@ class ServerSentEvents:
         self.rest = b""
         self._named = named
 
-    def split(self, data: bytes) -> Iterator[tuple[bytes, Json | None]]:
+    def split(self, data: bytes) -> Iterator[bytes]:
         data, start = self.rest + data, 0
         for gap in _BLANK_LINE.finditer(data, max(len(self.rest) - 3, 0)):
-            frame, start = data[start : gap.end()], gap.end()
-            yield frame, parsed(b"\n".join([line[5:] for line in frame.splitlines() if line.startswith(b"data:")]))
+            yield data[start : gap.end()]
+            start = gap.end()
         self.rest = data[start:]
+
+    def event_in(self, frame: bytes) -> Json | None:
+        return parsed(b"\n".join([line[5:] for line in frame.splitlines() if line.startswith(b"data:")]))
+
+    def is_plain(self, data: bytes) -> bool:
+        return data.endswith(b"}\n\n") and not (_has_usage(data) or _has_reason(data))
 
     def join(self, event: Json) -> bytes:
         name = f"event: {event['type']}\n".encode() if self._named and "type" in event else b""
@@ -51,12 +65,18 @@ class BedrockEvents:
     rest = b""
     _HEADERS = b"\x0b:event-type\x07\x00\x05chunk\x0d:message-type\x07\x00\x05event"
 
-    def split(self, data: bytes) -> Iterator[tuple[bytes, Json | None]]:
+    def split(self, data: bytes) -> Iterator[bytes]:
         self.rest += data
         while 16 <= (size := int.from_bytes(self.rest[:4])) <= len(self.rest):
             frame, self.rest = self.rest[:size], self.rest[size:]
-            payload = parsed(frame[12 + int.from_bytes(frame[4:8]) : -4]) or {}
-            yield frame, parsed(base64.b64decode(payload.get("bytes", "")))
+            yield frame
+
+    def event_in(self, frame: bytes) -> Json | None:
+        payload = parsed(frame[12 + int.from_bytes(frame[4:8]) : -4]) or {}
+        return parsed(base64.b64decode(payload.get("bytes", "")))
+
+    def is_plain(self, data: bytes) -> bool:
+        return False
 
     def join(self, event: Json) -> bytes:
         payload = self._HEADERS + encode({"bytes": base64.b64encode(encode(event)).decode()})
@@ -74,7 +94,17 @@ def framing_for(api: str, path: str) -> Framing:
 def parsed(data: bytes) -> Json | None:
     """None unless `data` is a JSON object. What is wrong with it is for the SDK to say."""
     try:
-        value = json.loads(data.decode())
+        value = msgspec.json.decode(data)
     except ValueError:
-        return None
+        try:
+            value = json.loads(data)  # The SDKs' parser, which also takes half of a surrogate pair.
+        except ValueError:
+            return None
     return value if isinstance(value, dict) else None
+
+
+def encode(body: Json) -> bytes:
+    try:
+        return msgspec.json.encode(body, enc_hook=str)
+    except UnicodeEncodeError:  # Half of a surrogate pair again.
+        return json.dumps(body, default=str).encode()

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from harnessdoc.log import UsageLogger, calling_site, line_about, without_content
 from harnessdoc.runtime.calls import Call, Listener
 from harnessdoc.runtime.clients import Client, attach
+from harnessdoc.runtime.framing import encode
 
 
 def instrument(client: Client, log: UsageLogger | str | os.PathLike[str], *, wrappers: Iterable[str] = ()) -> Client:
@@ -33,7 +34,7 @@ class Recorder(Listener):
 
     def done(self, call: Call) -> None:
         if line := usage_line(call, call.state.get(id(self))):
-            self.logger.write(line)
+            self.logger.append(encode(line))
 
 
 def usage_line(call: Call, site: str | None) -> dict[str, object] | None:

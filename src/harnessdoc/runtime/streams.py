@@ -3,14 +3,13 @@
 import functools
 import weakref
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
-from contextlib import aclosing
 from typing import Any
 
 from harnessdoc.runtime.calls import Call, Listener, Stop
 from harnessdoc.runtime.framing import framing_for
 from harnessdoc.runtime.replies import Json
 
-_LAST_EVENTS = ("message_stop", "response.completed", "response.incomplete", "response.failed")
+_LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed")
 _SUMMARY = ("id", "object", "model", "service_tier", "responseId", "modelVersion", "usage", "usageMetadata")
 
 
@@ -24,29 +23,35 @@ class Relay:
         self._framing = framing_for(call.api, call.path)
         self._filters = [each for each in listeners if type(each).chunk is not Listener.chunk]
         self._hide_usage = hide_usage  # The application did not ask for the chunk that holds it.
+        self._skims = False  # Once the id and model are known, if no listener wants every event.
         self._ended = False
 
-    def feed(self, data: bytes) -> Iterator[bytes]:
-        for frame, event in self._framing.split(data):
-            if event is None or self._ended:
-                if frame.removeprefix(b"data:").strip() == b"[DONE]":
-                    yield self._finish()
-                yield frame
-                continue
-            self._summarise(event)
-            if self._hide_usage and event.get("usage") and not event.get("choices"):
-                continue
-            if self._filters:
-                frame = self._filtered([event], flush=False)
-            # LiteLLM does not read on from Anthropic's reason to stop.
-            is_last = event.get("type") in _LAST_EVENTS or self._summary.get("stop_reason")
-            yield frame + self._finish() if is_last else frame
+    def feed(self, data: bytes) -> bytes:
+        if self._skims and not self._framing.rest and self._framing.is_plain(data):
+            return data
+        return b"".join([self._passed(frame) for frame in self._framing.split(data)])
 
-    def feed_end(self) -> Iterator[bytes]:
-        if self._framing.rest.strip():
-            yield from self.feed(b"\n\n")
+    def feed_end(self) -> bytes:
+        last = self._passed(self._framing.rest) if self._framing.rest else b""
         # Only these formats have a last event to miss.
-        yield self._finish(complete=self._call.api not in ("messages", "responses"))
+        return last + self._finish(complete=self._call.api not in ("messages", "responses"))
+
+    def _passed(self, frame: bytes) -> bytes:
+        if self._ended or (self._skims and self._framing.is_plain(frame)):
+            return frame
+        if frame.startswith((b"data: [DONE]", b"data:[DONE]")):
+            return self._finish() + frame
+        if (event := self._framing.event_in(frame)) is None:
+            return frame
+        self._summarise(event)
+        self._skims = bool(self._summary) and not self._filters
+        if self._hide_usage and event.get("usage") and not event.get("choices"):
+            return b""
+        if self._filters:
+            frame = self._filtered([event], flush=False)
+        # LiteLLM does not read on from Anthropic's reason to stop.
+        is_last = event.get("type") in _LAST_EVENTS or self._summary.get("stop_reason")
+        return frame + self._finish() if is_last else frame
 
     def _finish(self, complete: bool = True) -> bytes:
         if self._ended:
@@ -97,29 +102,23 @@ class _Body:
 
     @property
     def elapsed(self) -> object:
-        return getattr(self._source.stream, "elapsed", None)
+        return getattr(self._source, "elapsed", None)
 
     def __iter__(self) -> Iterator[bytes]:
         try:
-            for data in self._source.iter_bytes():
-                yield from self._relay.feed(data)
-            yield from self._relay.feed_end()
+            yield from map(self._relay.feed, self._source)
+            yield self._relay.feed_end()
         except BaseException as error:
             self._relay.end(None if isinstance(error, GeneratorExit) else error)
-            self._source.close()
             raise
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
         try:
-            async with aclosing(self._source.aiter_bytes()) as pieces:
-                async for data in pieces:
-                    for frame in self._relay.feed(data):
-                        yield frame
-            for frame in self._relay.feed_end():
-                yield frame
+            async for data in self._source:
+                yield self._relay.feed(data)
+            yield self._relay.feed_end()
         except BaseException as error:
             self._relay.end(None if isinstance(error, GeneratorExit) else error)
-            await self._source.aclose()
             raise
 
     def close(self) -> None:
@@ -129,6 +128,19 @@ class _Body:
     async def aclose(self) -> None:
         self._relay.end()
         await self._source.aclose()
+
+
+class Decoded:
+    """The bytes of a response that is compressed, or that has been read already."""
+
+    def __init__(self, response: Any) -> None:
+        self._response, self.close, self.aclose = response, response.close, response.aclose
+
+    def __iter__(self) -> Any:
+        return self._response.iter_bytes()
+
+    def __aiter__(self) -> Any:
+        return self._response.aiter_bytes()
 
 
 @functools.cache

@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+import os
 import re
 import sys
 import threading
@@ -59,18 +60,31 @@ class Budget(Listener):
     """
 
     def __init__(self, setup: dict[str, Any], prices: Prices, tell: Callable[..., None]) -> None:
-        self.left: float = setup["left"]
         self.checking = False  # A check may ask a model too. That is spend, but not the variant's.
         self.stopped: str | None = None
         self._overrides: dict[str, str] = setup["model_overrides"]
         self._max_tokens: int | None = setup["max_tokens"]
         self._allow_unpriced: bool = setup["allow_unpriced"]
         self._prices, self._tell = prices, tell
-        self._lock = threading.RLock()
+        self._lock, self._pid = threading.RLock(), os.getpid()
         self._in_flight: dict[Call, tuple[float, int]] = {}  # Each call's reservation and thread.
         self._failures = 0
+        self._left: float | None = None  # None while it is another variant's turn to spend.
+
+    def begin_turn(self, left: float) -> None:
+        self._left = left
+
+    def end_turn(self) -> bool:
+        """False while calls are in flight. One that the application starts later waits for the next turn."""
+        with self._lock:
+            if not self._in_flight:
+                self._left = None
+            return self._left is None
 
     def before(self, call: Call) -> Awaitable[None] | None:
+        if os.getpid() != self._pid:
+            self.stop("error", "the application calls a model from a forked process, beyond the budget's reach")
+            raise Stop(self.stopped)
         call.read_ahead = True  # A stream left open would hold its reservation, and one dropped would have no price.
         call.state[self] = calling_site(sys._getframe()), self._apply_variant(call), self.checking
         try:
@@ -95,7 +109,8 @@ class Budget(Listener):
             cost, problem = self._cost(call, line)
             # An answer that was lost may have been billed.
             held = reserved if cost is None and not call.complete and reserved < math.inf else 0.0
-            self.left -= cost or held
+            assert self._left is not None
+            self._left -= cost or held
             about = {"line": line, "changed": changed, "checking": checking, "cut_off": call.cut_off}
             self._tell("call", **about, status=call.status, cost=cost, held=held)
             self._failures = 0 if call.complete else self._failures + 1
@@ -118,10 +133,6 @@ class Budget(Listener):
                 self.stopped = reason
                 self._tell("stop", kind=kind, reason=reason)
 
-    @property
-    def busy(self) -> bool:
-        return bool(self._in_flight)
-
     def _apply_variant(self, call: Call) -> bool:
         if self.checking or call.api == "other":
             return False
@@ -138,8 +149,10 @@ class Budget(Listener):
 
     def _admit(self, call: Call, reserve: float) -> bool:
         with self._lock:
+            if self._left is None:
+                return False
             thread = threading.get_ident()
-            if not self.stopped and sum(held for held, _ in self._in_flight.values()) < self.left:
+            if not self.stopped and sum(held for held, _ in self._in_flight.values()) < self._left:
                 self._tell("sent")
                 self._in_flight[call] = reserve, thread
                 return True

@@ -88,10 +88,12 @@ def cases_path_of(path: Path) -> Path:
 
 
 def _read(path: Path) -> Any:
-    data = read_yaml(path)
+    data = read_yaml(path) or {}
     validate(data, "experiment", str(path))
     if (check := data.get("check", "exact")) not in CHECKS and ":" not in check:
-        raise HarnessdocError(f"{path}: check: {suggestion(check, [*CHECKS, 'module:function'])}")
+        raise HarnessdocError(
+            f"{path}: check: unknown value {check!r}; {suggestion(check, [*CHECKS, 'module:function'])}"
+        )
     if math.isnan(data.get("max_success_rate_drop", 0)):
         raise HarnessdocError(f"{path}: max_success_rate_drop: .nan is not a number")
     return data

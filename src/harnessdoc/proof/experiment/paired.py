@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from harnessdoc.proof.bootstrap import RESAMPLES, Floats
+from harnessdoc.proof.bootstrap import BLOCK, RESAMPLES, Floats
 from harnessdoc.proof.statistics import Interval, Z
 
 
@@ -49,26 +49,27 @@ def cost_change(before: Side, after: Side) -> Interval | None:
     """Dollars per success, by a seeded bootstrap-t over cases. None without two cases, and a success on each side.
 
     A few cases often miss the long tail of costs, and with it the side on which the estimate errs. So both ends lie
-    as far out as the farther one.
+    as far out as the farther one, and the end away from zero allows for another case like the weightiest.
     """
     cases = before.costs.size
     if cases < 2 or not (before.successes.any() and after.successes.any()):
         return None
-    change, spread = map(float, _estimate(before, after))
+    change, spread, weightiest = map(float, _estimate(before, after))
     random, scores = np.random.default_rng(0), []
-    rows = max(100_000 // cases, 1)
+    rows = max(BLOCK // cases, 1)
     for start in range(0, RESAMPLES, rows):
         picks = random.integers(cases, size=(min(rows, RESAMPLES - start), cases))
         with np.errstate(divide="ignore", invalid="ignore"):  # A resample may hold no success, or no spend.
-            changes, spreads = _estimate(*(Side(side.costs[picks], side.successes[picks]) for side in (before, after)))
+            redrawn = (Side(side.costs[picks], side.successes[picks]) for side in (before, after))
+            changes, spreads, _ = _estimate(*redrawn)
             scores.append((changes - change) / spreads)
     usable = (drawn := np.concatenate(scores))[np.isfinite(drawn)]
     reach = spread * max([Z, *(np.abs(np.quantile(usable, [0.025, 0.975])).tolist() if usable.size else ())])
-    return Interval(change, change - reach, change + reach)
+    return Interval(change, change - reach - weightiest * (change < 0), change + reach + weightiest * (change > 0))
 
 
-def _estimate(before: Side, after: Side) -> tuple[Floats, Floats]:
-    """The change in cost per success, and its standard error by the delta method."""
+def _estimate(before: Side, after: Side) -> tuple[Floats, Floats, Floats]:
+    """The change in cost per success, its standard error by the delta method, and the most that one case moves it."""
     ratios, influences, unseen = [], [], []
     for costs, successes in (before, after):
         wins = successes.sum(axis=-1, keepdims=True)
@@ -76,5 +77,6 @@ def _estimate(before: Side, after: Side) -> tuple[Floats, Floats]:
         influences.append((costs - ratios[-1] * successes) / wins)
         # Allow for one failure not yet seen, or steady costs and no failures would claim certainty.
         unseen.append((costs.mean(axis=-1, keepdims=True) / wins) ** 2)
-    variance = ((influences[1] - influences[0]) ** 2).sum(axis=-1, keepdims=True) + unseen[0] + unseen[1]
-    return (ratios[1] - ratios[0])[..., 0], np.sqrt(variance)[..., 0]
+    squares = (influences[1] - influences[0]) ** 2
+    variance = squares.sum(axis=-1, keepdims=True) + unseen[0] + unseen[1]
+    return (ratios[1] - ratios[0])[..., 0], np.sqrt(variance)[..., 0], np.sqrt(squares.max(axis=-1))

@@ -6,7 +6,6 @@ output goes nowhere, because it may hold prompts and replies.
 
 import asyncio
 import copy
-import functools
 import inspect
 import json
 import os
@@ -24,52 +23,36 @@ from harnessdoc.pricing.prices import Prices
 from harnessdoc.proof.experiment.budget import Budget
 from harnessdoc.proof.experiment.checks import CHECKS
 from harnessdoc.runtime import clients
-from harnessdoc.runtime.calls import Call, Listener, Stop, api_at
+from harnessdoc.runtime.calls import Stop, api_at
 
 
-class Worker(Listener):
+class Worker:
     def __init__(self) -> None:
         self._orders = map(json.loads, os.fdopen(os.dup(0), "rb"))
         self._events = os.fdopen(os.dup(1), "wb")
         nowhere = os.open(os.devnull, os.O_RDWR)
         for stream in range(3):
             os.dup2(nowhere, stream)
-        self._lock, self._pid = threading.Lock(), os.getpid()
+        self._lock = threading.Lock()
         self._setup = next(self._orders)
         self._budget = Budget(self._setup, Prices(Path(self._setup["root"])), self._tell)
-        self._turn = threading.Event()  # Set while the budget is this process's to spend.
         self._runner = asyncio.Runner()  # One loop for all cases, as an application's clients are bound to it.
 
     def serve(self) -> None:
-        clients.attach_to_process(self)
         clients.attach_to_process(self._budget)
         for name in ("httpx", "httpx2", "google.genai"):
             wrapt.register_post_import_hook(clients.intercept_module, name)
         sys.addaudithook(self._audit)
         sys.path[:0] = self._setup["import_paths"]
-        self._take_turn(self._load)
+        self._take_turn(self._setup["left"], self._load)
         for order in self._orders:
-            self._budget.left = order["left"]
-            self._take_turn(functools.partial(self._run, *copy.deepcopy(self._setup["cases"][order["case"]][1:])))
+            _, given, expected = copy.deepcopy(self._setup["cases"][order["case"]])
+            self._take_turn(order["left"], self._run, given, expected)
 
-    def before(self, call: Call) -> None:
-        if os.getpid() != self._pid:
-            self._budget.stop("error", "the application calls a model from a forked process, beyond the budget's reach")
-        elif not self._turn.is_set():
-            self._budget.stop("error", "the application calls a model after the function has returned")
-        else:
-            return
-        raise Stop(self._budget.stopped)
-
-    def _take_turn(self, work: Callable[[], dict[str, object]]) -> None:
-        self._turn.set()
-        try:
-            result = work()
-        except BaseException as error:
-            self._budget.stop("error", f"{type(error).__name__}: {error}")
-            result = {}
-        self._turn.clear()
-        while self._budget.busy:
+    def _take_turn(self, left: float, work: Callable[..., dict[str, object]], *args: object) -> None:
+        self._budget.begin_turn(left)
+        result = work(*args)
+        while not self._budget.end_turn():
             self._runner.run(asyncio.sleep(0.005))
         self._tell("end", **result)
 
@@ -79,8 +62,9 @@ class Worker(Listener):
             self._check = CHECKS.get(check) or pkgutil.resolve_name(check)
             self._function = _maker_of(call)
             signature = inspect.signature(self._function(), follow_wrapped=False)
-        except (Exception, SystemExit) as error:
-            self._budget.stop("error", f"the code could not be loaded: {_described(error)}: {error}")
+        except BaseException as error:
+            detail = f": {error}" if isinstance(error, ImportError | AttributeError | SyntaxError) else ""
+            self._budget.stop("error", f"the code could not be loaded: {_described(error)}{detail}")
             return {}
         for line, given, _ in self._setup["cases"]:
             args, kwargs = self._arguments(given)
@@ -102,7 +86,7 @@ class Worker(Listener):
         finally:
             self._budget.checking = False
         if success is None or isinstance(success, str | tuple | list | dict | float):
-            raise TypeError(f"{self._setup['check']} returned {type(success).__name__}, not True or False")
+            self._budget.stop("error", f"{self._setup['check']} returned {type(success).__name__}, not True or False")
         return {"success": bool(success), "error": None}
 
     def _arguments(self, given: Any) -> tuple[list[Any], dict[str, Any]]:
@@ -124,8 +108,6 @@ class Worker(Listener):
             path = args[1].split(b" ", 2)[1].partition(b"?")[0].decode("latin-1")
             if api_at(path):
                 self._budget.unpriced("a call that does not go through httpx or a supported SDK cannot be priced")
-                if self._budget.left <= 0:
-                    self._budget.stop("budget", "the budget is spent")
                 if self._budget.stopped:
                     raise Stop(self._budget.stopped)
                 self._tell("unseen")

@@ -1,0 +1,255 @@
+import json
+import os
+import signal
+import subprocess
+import sys
+import threading
+
+import pytest
+
+from harnessdoc.proof.experiment.definition import read_experiment
+from harnessdoc.proof.experiment.results import as_json, run_experiment
+from harnessdoc.proof.measure import measure
+from harnessdoc.validation import validate
+from simulated import Broken, Failure, Thinking
+
+FULL_REPLY = "word" * 100
+FULL_CALL = (100 * 20 + 2 * 4) / 1e6  # On claude-opus-5-5.
+
+
+def results_of(path, budget=10, **options):
+    return as_json(run_experiment(read_experiment(path), budget, **options))
+
+
+def test_a_cheaper_model_ships_and_a_tight_cap_is_rejected(project, server, run, tmp_path):
+    server.respond = lambda request: Thinking("MARKER OK", 20)
+    variants = {"haiku": {"model_overrides": {"*": "claude-haiku-4-5"}, "env": {"TOKEN": "MARKER"}}}
+    app = "import llm\ndef answer(text):\n    print(text)\n    return llm.ask(text)"
+    project(app, cases=80, check="contains", variants=variants | {"tight": {"max_tokens": 10}, "same": None})
+    given = set(tmp_path.rglob("*"))
+    done = run("harnessdoc", "experiment", "run", "--budget", "1", "--json", input="y\n")
+    assert done.returncode == 0, done.stderr
+    results = json.loads(done.stdout)
+    validate(results, "experiment-results", "stdout")
+    summary = [(each["verdict"], each["cut_off_replies"]) for each in results["variants"]]
+    assert summary == [("SHIP", 0), ("REJECT", 80), ("NO CLEAR SAVING", 0)]
+    assert results["spent_usd"] == pytest.approx(server.cost_usd())
+
+    folder = tmp_path / results["folder"]
+    assert json.loads((folder / "results.json").read_text()) == results
+    assert measure([folder / "haiku.jsonl"]).cost_per_success.value == pytest.approx(
+        results["variants"][0]["cost_per_success"]
+    )
+    written = [path.read_bytes() for path in set(tmp_path.rglob("*")) - given if path.is_file()]
+    for content in [*written, done.stdout.encode(), done.stderr.encode()]:
+        assert b"MARKER" not in content
+        assert b"simulated-key" not in content
+
+
+def test_variants_take_turns_case_by_case(project, server):
+    results = results_of(project(cases=2, repeats=2))
+    order = [(each.body["messages"][0]["content"][-1], each.model.split("-")[1]) for each in server.requests]
+    assert " ".join(map("-".join, order)) == "0-opus 0-haiku 1-haiku 1-opus 0-haiku 0-opus 1-opus 1-haiku"
+    assert (results["cases"], results["baseline"]["runs"]) == (2, 4)
+
+
+def test_env_is_set_before_the_import_and_kwargs_reach_the_function(project, server):
+    app = """
+        import os, llm
+        MODEL = os.getenv("MODEL", "claude-opus-5-5")
+        class Bot:
+            def answer(self, text, system="long"):
+                yield from llm.ask(text, model=MODEL, system=system)
+    """
+    variants = {"small": {"env": {"MODEL": "claude-haiku-4-5"}, "kwargs": {"system": "short"}}}
+    results = results_of(project(app, cases=1, call="app:Bot.answer", variants=variants))
+    sent = [(each.model, each.body["system"]) for each in server.requests]
+    assert sent == [("claude-opus-5-5", "long"), ("claude-haiku-4-5", "short")]
+    assert results["variants"][0]["success_rate"] == 1
+
+
+def test_every_sdk_is_overridden_and_billed(project, server):
+    app = """
+        import anthropic, litellm, openai
+        from google import genai
+        gemini = genai.Client()
+        async def answer(text):
+            messages = [{"role": "user", "content": text}]
+            await anthropic.AsyncAnthropic().messages.create(model="claude-opus-5-5", max_tokens=9, messages=messages)
+            next(openai.OpenAI().chat.completions.create(model="gpt-5", messages=messages, stream=True))
+            await litellm.acompletion(model="anthropic/claude-opus-5-5", messages=messages)
+            gemini.models.generate_content(model="gemini-2.5-pro", contents=text)
+            async for chunk in await gemini.aio.models.generate_content_stream(model="gemini-2.5-pro", contents=text):
+                yield chunk.text
+    """
+    overrides = {"claude-opus-5-5": "claude-haiku-4-5", "gpt-5": "gpt-5-mini", "gemini-2.5-pro": "gemini-2.5-flash"}
+    results = results_of(project(app, cases=1, variants={"small": {"model_overrides": overrides}}))
+    assert [each.model for each in server.requests[5:]] == [overrides[each.model] for each in server.requests[:5]]
+    assert (results["variants"][0]["calls"], results["variants"][0]["success_rate"]) == (5, 1)
+    assert (results["spent_usd"], results["unpriced_calls"]) == (pytest.approx(server.cost_usd()), 0)
+
+
+@pytest.mark.parametrize(
+    "app",
+    [
+        """
+        from concurrent.futures import ThreadPoolExecutor
+        import llm
+        def answer(text):
+            return list(ThreadPoolExecutor(50).map(llm.ask, [text] * 200))
+        """,
+        """
+        import asyncio, httpx2, llm
+        async def answer(text):
+            client = httpx2.AsyncClient(verify=False)
+            await asyncio.gather(*(client.post(llm.URL, json=llm.request(text)) for _ in range(200)))
+        """,
+        """
+        import llm
+        def answer(text):
+            while True:
+                try:
+                    llm.ask(text)
+                except:
+                    pass
+        """,
+        """
+        import anthropic, llm
+        client = anthropic.Anthropic()
+        def answer(text):
+            while True:
+                try:
+                    client.messages.create(**llm.request(text), stream=True)
+                except Exception:
+                    pass
+        """,
+    ],
+    ids=["threads", "tasks", "a loop that swallows everything", "an SDK's streams, never read"],
+)
+def test_the_budget_is_overshot_by_one_call_at_most(app, project, server):
+    server.respond, server.delay = lambda request: FULL_REPLY, 0.01
+    results = results_of(project(app), budget=0.05)
+    assert 0.05 <= server.cost_usd() <= 0.05 + FULL_CALL
+    assert (results["stopped"]["kind"], results["unpriced_calls"]) == ("budget", 0)
+    assert results["spent_usd"] == pytest.approx(server.cost_usd())
+
+
+def test_calls_run_side_by_side_while_the_budget_allows(project, server):
+    together = threading.Barrier(8, timeout=20)
+    server.respond = lambda request: str(together.wait())
+    app = """
+        from concurrent.futures import ThreadPoolExecutor
+        import llm
+        def answer(text):
+            return len(set(ThreadPoolExecutor(8).map(llm.ask, [text] * 8)))
+    """
+    assert results_of(project(app, cases=[{"input": "a", "expected": 8}]))["baseline"]["success_rate"] == 1
+
+
+def test_calls_that_outlive_their_run_stay_within_the_budget(project, server):
+    server.respond, server.delay = lambda request: FULL_REPLY, 0.01
+    app = """
+        import threading, llm
+        def keep_asking(text):
+            while True:
+                llm.ask(text)
+        def answer(text):
+            threading.Thread(target=keep_asking, args=[text], daemon=True).start()
+            return llm.ask(text)
+    """
+    results = results_of(project(app, cases=100), budget=0.05)
+    assert results["spent_usd"] == pytest.approx(server.cost_usd())
+    assert 0.05 <= server.cost_usd() <= 0.05 + FULL_CALL
+
+
+def test_a_stop_keeps_the_results_so_far_but_never_ships(project, server):
+    results = results_of(project(cases=200), budget=0.004)
+    [haiku] = results["variants"]
+    assert 73 <= results["cases"] < 200
+    assert (haiku["quality"], haiku["cost"], haiku["verdict"]) == ("PASS", "LOWER", "INCONCLUSIVE")
+
+
+@pytest.mark.skipif(os.name != "posix", reason="sends SIGINT")
+def test_ctrl_c_keeps_the_results_so_far(project, server, tmp_path):
+    project(cases=10)
+    reached, released = threading.Event(), threading.Event()
+    server.script += ["OK"] * 6
+    server.respond = lambda request: reached.set() or (released.wait(30) and "OK")
+    command = [sys.executable, "-m", "harnessdoc", "experiment", "run", "--budget", "1", "--yes"]
+    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, text=True) as process:
+        assert reached.wait(30)
+        process.send_signal(signal.SIGINT)
+        assert "and 1 call of unknown cost" in process.communicate()[0]
+    released.set()
+    assert process.returncode == 130
+    [saved] = tmp_path.rglob("results.json")
+    assert json.loads(saved.read_text())["cases"] == 3
+
+
+def test_an_unpriced_model_is_not_called_unless_allowed(project, server, run):
+    path = project(variants={"new": {"model_overrides": {"*": "claude-unheard-of"}}})
+    done = run("harnessdoc", "experiment", "run", "--budget", "1", "--yes")
+    assert done.returncode == 2
+    assert "--allow-unpriced" in done.stderr
+    assert [each.model for each in server.requests] == ["claude-opus-5-5"]
+    [new] = results_of(path, allow_unpriced=True)["variants"]
+    assert (new["unpriced_calls"], new["cost"], new["cost_per_success"]) == (3, "UNCLEAR", None)
+
+
+def test_a_lost_answer_is_unknown_spend(project, server):
+    server.script += ["OK", Broken("OK", 2)]
+    app = "import llm\ndef answer(text):\n    llm.client.post(llm.URL, json=llm.request(text, stream=True))\n    return 'OK'"
+    results = results_of(project(app))
+    assert (results["stopped"], results["cases"]) == (None, 3)
+    assert "1 call of haiku could not be priced." in results["variants"][0]["blockers"]
+
+
+def test_a_judge_is_paid_from_the_budget_but_not_changed_or_charged_to_the_variant(project, server):
+    app = "from llm import ask as answer\ndef judge(output, expected):\n    return answer(output) == expected"
+    results = results_of(project(app, cases=1, check="app:judge"))
+    assert [each.model.split("-")[1] for each in server.requests] == ["opus", "opus", "haiku", "opus"]
+    assert results["spent_usd"] == pytest.approx(server.cost_usd())
+    assert (results["variants"][0]["calls"], results["variants"][0]["success_rate"]) == (1, 1)
+
+
+def test_an_error_fails_its_run_and_its_message_is_not_kept(project, server):
+    app = "import llm\ndef answer(text):\n    llm.ask(text)\n    raise ValueError(text)"
+    results = results_of(project(app))
+    assert results["baseline"]["errors"] == {"ValueError in app:answer": 3}
+    assert "MARKER" not in json.dumps(results)
+
+
+@pytest.mark.parametrize(
+    ("app", "settings", "reason"),
+    [
+        ("import absent", {}, "No module named 'absent'"),
+        ("def answer(text): pass", {"variants": {"odd": {"kwargs": {"size": 1}}}}, "odd: the case on line 1"),
+        ("import os, llm\ndef answer(text): os.wait() if os.fork() else llm.ask(text)", {}, "forked process"),
+        ("import os\ndef answer(text): os._exit(7)", {}, "ended with status 7"),
+        ("def answer(text): pass\ndef judge(a, b): pass", {"check": "app:judge"}, "not True or False"),
+        ("from llm import ask as answer", {"cases": 50}, "HTTPStatusError in llm:ask, HTTP 401"),
+        (
+            "import llm\ndef answer(text):\n    while True: llm.client.post(llm.URL, json=llm.request(text))",
+            {},
+            "100 calls in a row failed",
+        ),
+        (
+            "import llm, urllib.request\ndef answer(text): urllib.request.urlopen(llm.URL, b'{}')",
+            {},
+            "does not go through httpx",
+        ),
+    ],
+    ids=["import", "arguments", "fork", "crash", "check", "key", "endless failures", "urllib"],
+)
+def test_a_run_that_cannot_work_stops_and_says_why(app, settings, reason, project, server):
+    server.respond = lambda request: Failure(401)
+    assert reason in results_of(project(app, **settings))["stopped"]["reason"]
+
+
+@pytest.mark.parametrize("answer", ["", "n\n"])
+def test_nothing_runs_without_a_yes(answer, project, server, run, tmp_path):
+    project("open('imported', 'w')")
+    done = run("harnessdoc", "experiment", "run", "--budget", "1", input=answer)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert "6 runs" in done.stderr
+    assert not (tmp_path / "imported").exists()
