@@ -118,3 +118,14 @@ def test_a_call_in_no_run_gets_the_required_controls_or_is_refused(load, asker, 
     with pytest.raises(Blocked, match="in no run"):
         asker(load(top="outside_runs: refuse"))()
     assert [request.body["messages"][0]["content"] for request in server.requests] == ["[email]"]
+
+
+def test_a_loop_that_swallows_even_the_stop_is_slowed_and_spends_nothing(load, asker, server, monkeypatch):
+    harness, pauses = load("{budget: {max_model_calls: 1}}"), []
+    ask = asker(harness)
+    monkeypatch.setattr(time, "sleep", pauses.append)
+    with harness.run("t"):
+        for _ in range(105):
+            with contextlib.suppress(BaseException):
+                ask()
+    assert (len(server.requests), pauses) == (1, [0.1] * 4)

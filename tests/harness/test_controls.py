@@ -1,6 +1,7 @@
 import asyncio
 
 import anthropic
+import openai
 import pydantic
 import pytest
 
@@ -120,6 +121,14 @@ def test_a_failed_output_is_sent_back_with_the_reason(way, load, server):
             triage = run.output(lambda: way.start(client, "Triage"), Triage)
     assert triage == Triage(priority=2)
     assert all(part in server.requests[1].content for part in (b"Triage", b": 9}", b"output.priority <= 3"))
+
+
+def test_a_reply_that_the_sdks_own_parser_rejects_is_repaired(load, server):
+    harness = load()
+    parse = harness.instrument(openai.OpenAI()).responses.parse
+    server.script += ['{"priority": "high"}', '{"priority": 1}']
+    with harness.run("t") as run:
+        assert run.output(lambda: parse(model="gpt-5-mini", input="Go", text_format=Triage), Triage).priority == 1
 
 
 def test_escalation_tries_the_stronger_model_and_then_gives_up(load, asker, server):

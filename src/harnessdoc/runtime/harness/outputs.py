@@ -45,7 +45,12 @@ async def checked_output(run: "Run", ask: Callable[[], Any], shape: Any) -> Any:
         if turns:
             parent = trace.write("output", "heal.attempted", subject, parent=parent, escalated=bool(model))
         with asking(Question(model=model, turns=turns)) as question:
-            result = await settled(ask())
+            try:
+                result = await settled(ask())
+            except ValueError as error:  # An SDK's parse() has rejected the reply already, and so will the checks.
+                if question.answer is None or not hasattr(error, "errors") or shape is None:
+                    raise
+                result = None
         if not isinstance(result, str) and question.answer is None:
             raise TypeError(
                 "run.output() needs a function that calls an instrumented client, or returns a stream's text"
