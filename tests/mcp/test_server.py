@@ -11,7 +11,7 @@ import anyio
 import pytest
 from anyio.from_thread import start_blocking_portal
 
-from mcp import Client, StdioServerParameters
+from mcp import Client, StdioServerParameters, stdio_client
 from simulated import EXAMPLES, ProviderServer
 
 TOOLS = (
@@ -56,7 +56,8 @@ class Agent:
 def connected(root, environment):
     program = str(Path(sys.executable).with_name("harnessdoc"))
     parameters = StdioServerParameters(command=program, args=["mcp", root.name], cwd=root.parent, env=environment)
-    with start_blocking_portal() as portal, portal.wrap_async_context_manager(Client(parameters)) as client:
+    client = Client(stdio_client(parameters))
+    with start_blocking_portal() as portal, portal.wrap_async_context_manager(client):
         yield Agent(portal, client, root)
 
 
