@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from astroid import nodes
 
-from harnessdoc.analysis.edges import Edge, Way, is_untyped, reaches
+from harnessdoc.analysis.edges import MAPS, Edge, Way, is_untyped, reaches
 from harnessdoc.analysis.evaluator import Evaluator
 from harnessdoc.analysis.frames import Frame
 from harnessdoc.analysis.loader import Loader
@@ -16,20 +16,6 @@ from harnessdoc.analysis.values import Class, Function, Value, leaves
 APPLICATION = ("application", "eval", "example")
 MAX_HOPS = 3
 RESOLVING_STEPS = 600
-_MAPS = frozenset(
-    [
-        "map",
-        "imap",
-        "imap_unordered",
-        "starmap",
-        "map_async",
-        "apply",
-        "progress_apply",
-        "applymap",
-        "thread_map",
-        "process_map",
-    ]
-)
 _FORWARDERS = frozenset(
     [
         "partial",
@@ -164,12 +150,8 @@ class CallGraph:
     def _callers(self, definition: Node) -> list[Edge]:
         resolver = Resolver(self._loader)
         if isinstance(definition, nodes.ClassDef):
-            made = (
-                edge
-                for node in self.references(definition)
-                for edge in self.uses(node, resolver)
-                if edge.way is Way.CALLED
-            )
+            named = (*self.references(definition), *mentions(source_of(definition), "cls", definition))
+            made = (edge for node in named for edge in self.uses(node, resolver) if edge.way is Way.CALLED)
             return [
                 edge for edge in made if any(_is_class(option, definition) for option in resolver.options(edge.callee))
             ]
@@ -182,7 +164,9 @@ class CallGraph:
                 if any(reaches(option, definition, frame) for option in resolver.options(edge.callee)):
                     edges.append(edge)
                 elif edge.callee is node and is_named and edge.way is not Way.HANDED:
-                    edges.append(edge._replace(distinctive=self._is_distinctive(definition)))
+                    is_distinctive = self._is_distinctive(definition)
+                    if is_distinctive or last_name(getattr(node, "expr", None)) != "self":
+                        edges.append(edge._replace(distinctive=is_distinctive))
         if scope_of(definition).decorator_names & _PARSE_ARGUMENTS:
             edges = [edge._replace(way=Way.HANDED) for edge in edges]
         return list(dict.fromkeys(edges))
@@ -241,7 +225,7 @@ class CallGraph:
             return
         if name == "partial" and hops and (later := list(self.uses(call, resolver, hops - 1))):
             yield from later
-        elif name in _MAPS:
+        elif name in MAPS:
             yield Edge(call, node, Way.MAPPED)
         elif isinstance(node.parent, nodes.Keyword) and node.parent.arg == "target":
             yield Edge(call, node, Way.PACKED)

@@ -286,10 +286,10 @@ def repeated(before: Value, after: Value, loop: Node, shuffled_at: Node = None) 
     if type(after) is Choice and after.key == before.key:
         pairs = zip(before.options, after.options, strict=True)
         return choose(before.key, [repeated(start, end, loop, shuffled_at) for start, end in pairs])
-    if type(after) is Seq or type(after) is Text:  # It may start with all of `before`.
-        first = next(iter(after.items if type(after) is Seq else after.parts), None)
-        if first is before or getattr(first, "value", None) is before:
-            return _repeated_leaf(Seq([first]) if type(after) is Seq else Text([before]), after, loop, shuffled_at)  # type: ignore[list-item]
+    if type(after) is Seq and after.items and getattr(after.items[0], "value", None) is before:
+        return _repeated_leaf(Seq(after.items[:1]), after, loop, shuffled_at)
+    if type(after) is Text and after.parts[:1] == (before,):
+        return _repeated_leaf(Text([before]), after, loop, shuffled_at)
     return choose(object(), [before, after])
 
 
@@ -318,7 +318,7 @@ def _repeated_leaf(before: Value, after: Value, loop: Node, shuffled_at: Node) -
         before = Seq(after.items[:1])
     if type(before) is Map and type(after) is Map:
         entries = {
-            key: Lazy(lambda key=key: repeated(before.entries.get(key, ABSENT), after.entries[key], loop))  # type: ignore[misc,attr-defined]
+            key: Lazy(lambda key=key: repeated(before.entries.get(key, ABSENT), after.entries[key], loop))  # type: ignore[misc]
             if entry is not before.entries.get(key)
             else entry
             for key, entry in after.entries.items()

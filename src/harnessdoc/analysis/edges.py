@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from enum import Enum, auto
+from functools import partial
 from typing import NamedTuple
 
 from harnessdoc.analysis.calls import completed
@@ -25,6 +26,21 @@ from harnessdoc.analysis.values import (
     Splice,
     Value,
     leaves,
+)
+
+MAPS = frozenset(
+    [
+        "map",
+        "imap",
+        "imap_unordered",
+        "starmap",
+        "map_async",
+        "apply",
+        "progress_apply",
+        "applymap",
+        "thread_map",
+        "process_map",
+    ]
 )
 
 
@@ -51,15 +67,6 @@ class Edge(NamedTuple):
     distinctive: bool = True  # No other method in the project could be meant.
 
     @property
-    def mapped_over(self) -> Node:
-        later = self._later_arguments
-        return (
-            later[0]
-            if later and last_name(self.node.func) not in ("apply", "progress_apply")
-            else getattr(self.node.func, "expr", self.node.func)
-        )
-
-    @property
     def _later_arguments(self) -> list[Node]:
         given = self.node.args
         return list(given[given.index(self.callee) + 1 :]) if self.callee in given else []
@@ -69,7 +76,7 @@ class Edge(NamedTuple):
         if self.way is Way.CALLED:
             return given
         if self.way is Way.MAPPED:
-            return given.replace([loop_item(self.node, frame.eval(self.mapped_over))], Map({}))
+            return given.replace([loop_item(self.node, frame.eval(mapped_over(self.node)))], Map({}))
         if self.way is Way.PACKED:
             positional = given.get(None, "args", default=Seq(()))
             keywords = overlay(Map({}), given.get(None, "kwargs", default=Map({})))
@@ -107,6 +114,12 @@ class Edge(NamedTuple):
         return Entry(self, inside, condition, bool(matches))
 
 
+def mapped_over(call: Node) -> Node:
+    """The collection in `map(f, xs)` or `frame.apply(f)`."""
+    is_method = len(call.args) < 2 or "apply" in last_name(call.func)
+    return getattr(call.func, "expr", call.func) if is_method else call.args[1]
+
+
 def is_untyped(value: Value) -> bool:
     return type(value) is Opaque and value.path.startswith("?")
 
@@ -119,19 +132,28 @@ def reaches(callee: Value, function: Node, frame: Frame) -> tuple[Function, Part
         return inner and (inner[0], callee)
     if type(callee) is Class and function.name == "__init__":
         initialiser = objects.class_member(callee, "__init__")
-        blank = Instance(callee, lambda name: objects.class_member(callee, name))
+        blank = Instance(callee, partial(objects.class_member, callee))
         callee = Function(initialiser.node, initialiser.closure, blank) if type(initialiser) is Function else ABSENT
     elif type(callee) is Instance and function.name in ("__call__", "forward"):
         callee = objects.instance_attribute(callee, function.name)
-    if type(callee) is not Function:
-        return None
-    if callee.node is function:
+    if type(callee) is Function and callee.node is function:
         return callee, None
-    receiver = callee.receiver
-    if type(receiver) is Instance and not receiver.exact and getattr(callee.node, "name", "") == function.name:
-        entries = frame.evaluator.entries
-        if scope_of(function).receiver:  # An override in a subclass.
-            subclass = entries.class_of(function.parent.frame())
-            if any(base.node is receiver.cls.node for base in objects.own_classes(subclass)):
-                return Function(function, objects.body_frame(subclass), entries.any_instance(subclass, 1)), None
-    return None
+    override = _override(callee, function, frame)
+    return (override, None) if override else None
+
+
+def _override(callee: Value, method: Node, frame: Frame) -> Function | None:
+    """`method`, if it belongs to a subclass of the class on which `callee` was looked up."""
+    if type(callee) is Function and type(callee.receiver) is Instance and not callee.receiver.exact:
+        base, name = callee.receiver.cls, getattr(callee.node, "name", "")
+    elif type(callee) is Opaque and callee.sources and type(callee.sources[0]) is Class:  # The base lacks it.
+        base, name = callee.sources[0], callee.name
+    else:
+        return None
+    if name != method.name or not scope_of(method).receiver:
+        return None
+    entries, objects = frame.evaluator.entries, frame.evaluator.objects
+    subclass = entries.class_of(method.parent.frame())
+    if not any(own.node is base.node for own in objects.own_classes(subclass)):
+        return None
+    return Function(method, objects.body_frame(subclass), entries.any_instance(subclass, 1))

@@ -2,7 +2,7 @@
 
 import json
 import posixpath
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 
 from harnessdoc.analysis.choices import any_of, each
 from harnessdoc.analysis.frames import Arguments, Frame
@@ -34,11 +34,11 @@ def spelled(value: Value) -> str | None:
     return value.path if type(value) is FilePath else literal(value)
 
 
-def combine(values: Iterable[Value], compute: Callable[..., Value], known: tuple[str, ...] = ()) -> Value:
+def combine(values: Sequence[Value], compute: Callable[..., Value], known: tuple[str, ...] = ()) -> Value:
     """`compute` on the strings of `values`, for each of their alternatives."""
-    first, *rest = [*values] or [None]
-    if first is None:
+    if not values:
         return compute(*known)
+    first, *rest = values
 
     def take(option: Value) -> Value:
         piece = spelled(option)
@@ -47,7 +47,7 @@ def combine(values: Iterable[Value], compute: Callable[..., Value], known: tuple
     return each(first, take)
 
 
-def join(values: Iterable[Value]) -> Value:
+def join(values: Sequence[Value]) -> Value:
     return combine(values, lambda *pieces: FilePath(posixpath.normpath(posixpath.join("", *pieces))))
 
 

@@ -40,7 +40,7 @@ class Account:
     def __init__(self, earlier: Account | None) -> None:
         self.steps = 0
         # It has yielded a prompt or a model object.
-        self.is_fruitful = bool(earlier and earlier.is_fruitful)
+        self.is_fruitful: bool = bool(earlier and earlier.is_fruitful)
         self._earlier_steps: int = (
             earlier.steps + earlier._earlier_steps if earlier and earlier.steps > CHEAP_HELPER_STEPS else 0
         )

@@ -12,7 +12,7 @@ from harnessdoc.analysis.listing import role_of
 from harnessdoc.analysis.loader import Loader
 from harnessdoc.analysis.parsing import Unreadable
 from harnessdoc.analysis.source import place_of, scope_of, source_of
-from harnessdoc.analysis.syntax import DEFINITIONS, Node, last_name, owner, walk
+from harnessdoc.analysis.syntax import DEFINITIONS, Node, access, last_name, owner, walk
 from harnessdoc.results import Place
 
 GUARDING = ("test", "eval")
@@ -49,7 +49,12 @@ class Guards:
             statement = node.statement()
             targets = getattr(statement, "targets", None) or filter(None, [getattr(statement, "target", None)])
             yield from (name for name in walk(*targets) if isinstance(name, nodes.AssignName))
+            if isinstance(statement, nodes.Expr):  # graph.add_node("name", function)
+                yield from _registry(statement.value)
             return
+        for decorator in scope_of(holder).decorators:  # @agent.tool
+            if "tool" in last_name(getattr(decorator, "func", decorator)):
+                yield from _registry(decorator)
         outer = holder.parent.frame()
         is_implicit = holder.name.startswith("__") or holder.name == "forward" or isinstance(outer, nodes.FunctionDef)
         if is_implicit or (isinstance(outer, nodes.ClassDef) and self._is_framework_hook(holder, outer)):
@@ -119,3 +124,10 @@ class Guards:
             return project.exists(cases) and b"{" in project.read(cases)
         except Unreadable:
             return False
+
+
+def _registry(call: Node) -> list[Node]:
+    """The module-level variable whose method `call` is."""
+    path, _ = access(getattr(call, "func", call))
+    binders = source_of(call).module.locals.get(path[0], ()) if len(path) > 1 else ()
+    return [binder for binder in binders if isinstance(binder, nodes.AssignName)]

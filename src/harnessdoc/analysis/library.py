@@ -13,6 +13,7 @@ from harnessdoc.analysis.containers import any_item, in_order, item_at, items_of
 from harnessdoc.analysis.frames import Arguments, overlay
 from harnessdoc.analysis.source import source_of
 from harnessdoc.analysis.strings import render, reshape, serialise, with_default
+from harnessdoc.analysis.syntax import is_called
 from harnessdoc.analysis.templates import Jinja, fill_dollars
 from harnessdoc.analysis.values import (
     ABSENT,
@@ -336,11 +337,8 @@ def command_line_option(namespace: Opaque, name: str) -> Value:
     defaults = []
     for scope in source_of(made.node).scopes_with(".add_argument"):
         frame = made.frame if scope is made.frame.scope else made.frame.evaluator.open_frame(scope.node)
-        for reference in scope.references["add_argument"]:
-            option = (
-                Arguments(reference.parent, frame) if getattr(reference.parent, "func", None) is reference else None
-            )
-            if option and name in option_names(option) and constant(default := option.get(None, "default")) is not None:
+        for option in (Arguments(node.parent, frame) for node in scope.references["add_argument"] if is_called(node)):
+            if name in option_names(option) and constant(default := option.get(None, "default")) is not None:
                 defaults.append(default)
     return with_default(given, any_of(defaults)) if defaults else given
 

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from functools import cache
 from typing import TYPE_CHECKING
 
 from astroid import nodes
 
-from harnessdoc.analysis.choices import any_of, choose, each, or_else
+from harnessdoc.analysis.choices import any_of, each, or_else
 from harnessdoc.analysis.containers import lookup, repeated
 from harnessdoc.analysis.flow import variable
 from harnessdoc.analysis.frames import Arguments, Frame
@@ -27,6 +28,7 @@ from harnessdoc.analysis.values import (
     Opaque,
     Root,
     Seq,
+    TooCostly,
     Value,
     force,
     leaves,
@@ -41,25 +43,34 @@ _INITIALISERS = ("__init__", "__post_init__", "model_post_init")
 _PLAIN_BASES = frozenset(
     ["object", "ABC", "Generic", "Protocol", "BaseModel", "BaseSettings", "NamedTuple", "TypedDict", "Struct"]
 )
-_OWN_CALLS = re.compile(r"(?:\bself|super\(\))\.(\w+)\(")
+_ATTRIBUTES = re.compile(r"\.(\w+)")
+_OWN_CALLS = re.compile(r"s(?:elf|uper\([^)]*\))\.(\w+)\(")
 
 
 class Objects:
     def __init__(self, evaluator: Evaluator) -> None:
         self._evaluator = evaluator
         self._members: dict[tuple[Node, str], Value] = {}
+        self._writers = cache(self._find_writers)
+        self._reached_from = cache(self._find_reached)
+        self._summary = cache(_summary)
         self._writes: dict[tuple[Node, Node, Path], bool] = {}
 
     def order(self, cls: Class) -> list[Class | Opaque]:
         """The class and its bases, most specific first. A base from outside the project stays in it, as an Opaque."""
         if cls.order is None:
-            line: list[Class | Opaque] = [cls]
-            for node in cls.node.bases:
-                base = next(leaves(cls.closure.eval(node.value if isinstance(node, nodes.Subscript) else node)))
-                is_earlier = type(base) is Class and self._evaluator.step(lambda: self.order(base)[0]) is not LOST  # noqa: B023
-                line += self.order(base) if is_earlier else [base if type(base) is Opaque else LOST]
-            cls.order = list(dict.fromkeys(reversed(line)))[::-1] if cls not in line[1:] else [cls]
+            cls.order = [cls]  # For a class that is its own ancestor.
+            try:
+                line = [cls, *(base for node in cls.node.bases for base in self._line_of(node, cls.closure))]
+            except TooCostly:
+                cls.order = None
+                raise
+            cls.order = [cls, *reversed(dict.fromkeys(base for base in reversed(line) if base is not cls))]
         return cls.order
+
+    def _line_of(self, node: Node, frame: Frame) -> list[Class | Opaque]:
+        base = next(leaves(frame.eval(node.value if isinstance(node, nodes.Subscript) else node)))
+        return self.order(base) if type(base) is Class else [base if type(base) is Opaque else LOST]
 
     def own_classes(self, cls: Class) -> list[Class]:
         return [base for base in self.order(cls) if type(base) is Class]
@@ -120,7 +131,7 @@ class Objects:
         for base in self.outside_bases(cls):
             if base.name not in _PLAIN_BASES and base is not LOST:
                 return base.child("()").child(f".{name}")
-        return self._members.setdefault((cls.node, name), Opaque(f"?self.{name}"))
+        return self._members.setdefault((cls.node, name), Opaque(f"?self.{name}", sources=(cls,)))
 
     def stored(self, value: Value, name: str) -> Value:
         """A data attribute as it is stored: ABSENT if it is not."""
@@ -179,26 +190,21 @@ class Objects:
     def _aging(self, instance: Instance) -> Callable[[str], Value]:
         def state(name: str) -> Value:
             start = instance.state(name)
-            replacements = []
+            known = list(leaves(start))
+            later: list[Value] = []
             for method in self._writers(instance.cls, name):
                 frame = self._evaluator.entries.handed(Function(method.node, method.closure, instance), Root.UNKNOWN)
                 after = variable(frame, (str(frame.scope.receiver), name)).at_exit()
                 grown = repeated(start, after, method.node) if type(start) is Seq else None
-                if type(grown) is Seq:
-                    replacements.append(grown)
-                else:
-                    replacements += [option for option in leaves(after) if option not in leaves(start)]
-            if grown_lists := [
-                option for option in replacements if type(option) is Seq and type(start) is Seq and not option.exact
-            ]:
-                return grown_lists[0] if len(grown_lists) == 1 else choose(object(), grown_lists)
-            # An attribute that starts empty is set before it is used.
-            unset = replacements and (start is NONE or start is ABSENT)
-            return self.aged(any_of(replacements if unset else [start, *replacements]))
+                later += [grown] if type(grown) is Seq else [option for option in leaves(after) if option not in known]
+            if type(start) is Seq and (histories := [one for one in later if type(one) is Seq and not one.exact]):
+                return any_of(histories)
+            is_placeholder = later and (start is NONE or start is ABSENT)  # It is set before it is used.
+            return self.aged(any_of(later if is_placeholder else [start, *later]))
 
         return state
 
-    def _writers(self, cls: Class, name: str) -> list[Function]:
+    def _find_writers(self, cls: Class, name: str) -> list[Function]:
         """The methods, other than those that only initialisers call, that set the attribute or change it in place."""
         found: dict[str, Function] = {}
         for base in self.own_classes(cls):
@@ -220,17 +226,29 @@ class Objects:
             return False
         key = (receiver.cls.node, method.node, inner)
         if key not in self._writes:
-            self._writes[key] = False
-            code = source_of(method.node).text_of(method.node)
-            called = (self.class_member(receiver.cls, name) for name in set(_OWN_CALLS.findall(code)))
-            self._writes[key] = (
-                "super()" in code
-                or (f".{inner[0]}" in code and _writes_itself(method.node, inner))
-                or any(
-                    self.may_write(Function(f.node, f.closure, receiver), inner) for f in called if type(f) is Function
-                )
+            self._writes[key] = any(
+                inner[0] in self._summary(node)[0] and _writes_itself(node, inner)
+                for node in self._reached_from(receiver.cls, method.node)
             )
         return self._writes[key]
+
+    def _find_reached(self, cls: Class, method: Node) -> list[Node]:
+        """The method, and all that it calls on `self` or `super()`, in whichever class of the family."""
+        found, bases = [method], [base.node for base in self.own_classes(cls)]
+        seen = {method}
+        for node in found:
+            called = (one for name in self._summary(node)[1] for base in bases for one in base.locals.get(name, ()))
+            for other in called:
+                if other not in seen and isinstance(other, nodes.FunctionDef):
+                    seen.add(other)
+                    found.append(other)
+        return found
+
+
+def _summary(method: Node) -> tuple[set[str], list[str]]:
+    """From its text alone: the attributes that a method names, and the methods of its own that it calls."""
+    code = source_of(method).text_of(method)
+    return set(_ATTRIBUTES.findall(code)), sorted(set(_OWN_CALLS.findall(code)))
 
 
 def _writes_itself(method: Node, inner: Path) -> bool:

@@ -10,6 +10,7 @@ from harnessdoc.analysis.calls import completed
 from harnessdoc.analysis.containers import any_item
 from harnessdoc.analysis.frames import Arguments
 from harnessdoc.analysis.sdks import Sdk
+from harnessdoc.analysis.syntax import written_path
 from harnessdoc.analysis.values import (
     ABSENT,
     LOST,
@@ -29,7 +30,7 @@ from harnessdoc.settings import Wrapper
 
 Pick: TypeAlias = Callable[[Value], Value]
 _GAP = "\ufffc"
-_NOT_GENERATION = re.compile("embed|image|canvas|stability|rerank|moderation")
+_NOT_GENERATION = re.compile("embed|image|canvas|stability|rerank|moderation|-tts")
 _CONSTRUCTORS = re.compile(r"[A-Z]|init_chat_model|create_|from_|bind|with_")
 
 
@@ -129,6 +130,10 @@ def recognise(callee: Value, arguments: Arguments, pick: Pick, wrappers: tuple[W
         return declared(wrapper, callee, arguments, pick)
     if callee.path.startswith("?|"):
         return _pipe(callee, arguments, pick)
+    if callee.path.startswith("?") and not sdks.candidates(
+        callee.path
+    ):  # Its origin is lost, but its spelling may tell.
+        callee = Opaque("?" + written_path(getattr(arguments.node, "func", None)), sources=(callee,))
     for sdk, settled in sdks.candidates(callee.path):
         if settled or _has_evidence(sdk, arguments):
             options = Options(sdk, callee, arguments, pick)
@@ -136,7 +141,7 @@ def recognise(callee: Value, arguments: Arguments, pick: Pick, wrappers: tuple[W
             options.add_call(arguments, sdk.positional)
             if sdk.provider == "dspy" and not options.find("model"):
                 options.add_call(arguments.replace([attached.configured_model(arguments)], Map({})), "lm")
-            return None if _NOT_GENERATION.search(literal(options.get("modelId", "endpoint")) or "") else options
+            return None if _NOT_GENERATION.search(literal(options.get("endpoint", *sdks.MODEL)) or "") else options
     return _http(callee, arguments, pick) if callee.name in sdks.HTTP.methods.split() else None
 
 

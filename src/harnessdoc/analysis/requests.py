@@ -36,6 +36,7 @@ _VENDOR_BY_MODEL = {
     "gemini": "google",
 }
 _VENDOR_BY_CLASS = {"Anthropic": "anthropic", "OpenAI": "openai", "GoogleGen": "google"}
+_MODEL_ID = re.compile(r"[!-~]{1,200}")
 _DIRECT_PREFIX = r"^(?:anthropic|openai|gemini|models|google-gla|google_genai)[/:]"
 
 
@@ -63,7 +64,7 @@ def normalise(options: Options, pick: Pick, prefix: Prefix, project_marks: bool)
         vendor=vendor,
         claude=_is_claude(options, model, vendor),
         local=bool(sdks.LOCAL.search(" ".join([address, model or "", *options.paths]))),
-        output_cap=cap and cap.value,
+        output_cap=cap.value if cap else None,
         segments=tuple(prefix.segments),
         may_hide_marker=bool(options.unknowns)
         or prefix.foreign_blocks
@@ -118,7 +119,7 @@ def _lay_out(options: Options, pick: Pick, prefix: Prefix) -> None:
 def _model(value: Value | None, pick: Pick) -> tuple[str | None, Place | None]:
     if type(value) is Member:
         value = pick(value.value)
-    if type(value) is not Text or not (name := outline(value, pick)) or not name.isascii() or len(name) > 200:
+    if type(value) is not Text or not (name := outline(value, pick)) or not _MODEL_ID.fullmatch(name):
         return None, None
     origin = next((part.origin for part in reversed(value.parts) if type(part) is Static), None)
     return name, place_of(origin) if origin else None

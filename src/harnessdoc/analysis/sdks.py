@@ -163,6 +163,7 @@ SDKS = (
         "run run_sync run_stream run_stream_sync run_stream_events iter",
         r"\.Agent(?:\[\w*\])?\(\)\.\w+",
         "pydantic_ai",
+        untyped=r"(?i:agents?)(?:\[\])?\.(?:run_sync|run_stream|iter)",
         positional="input",
     ),
     Sdk(

@@ -79,4 +79,4 @@ def _provider(edge: Edge, frame: Frame, wrappers: tuple[Wrapper, ...]) -> str | 
     if not any(type(option) in (Opaque, Partial) for option in leaves(callee)):
         return None
     options = next(in_each_world(lambda world: recognise(callee, arguments, world, wrappers)), None)
-    return options and options.sdk.provider
+    return options.sdk.provider if options else None

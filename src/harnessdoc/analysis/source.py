@@ -4,6 +4,7 @@ import ast
 import bisect
 from functools import cached_property
 from itertools import accumulate
+from operator import attrgetter
 from typing import Any
 
 from astroid import nodes
@@ -15,6 +16,7 @@ from harnessdoc.analysis.syntax import Node
 from harnessdoc.results import Place
 
 MAX_OPERATOR_DEPTH = 250
+_first_line = attrgetter("lineno")
 
 
 class _Builder(TreeRebuilder):  # type: ignore[misc]
@@ -104,9 +106,12 @@ class Source:
 
     def scope_at(self, line: int) -> Scope:
         scope = self.scope(self.module)
-        while inner := next((node for node in scope.definitions if node.lineno <= line <= node.end_lineno), None):
-            if isinstance(inner, nodes.ClassDef) and (not inner.body or line < inner.body[0].lineno):
-                break  # A class's bases belong to the scope around it.
+        while after := bisect.bisect_right(scope.definitions, line, key=_first_line):
+            inner = scope.definitions[after - 1]
+            # A class's bases belong to the scope around it.
+            is_header = isinstance(inner, nodes.ClassDef) and (not inner.body or line < inner.body[0].lineno)
+            if line > inner.end_lineno or is_header:
+                break
             scope = self.scope(inner)
         return scope
 

@@ -82,6 +82,15 @@ def access(node: Node) -> tuple[Path, tuple[Node, ...]]:
     return tuple(path), tuple(reversed(chain))
 
 
+def written_path(node: Node) -> str:
+    """An expression as a path, such as "clients[].chat.create"."""
+    if isinstance(node, nodes.Attribute):
+        return f"{written_path(node.expr)}.{node.attrname}"
+    if isinstance(node, nodes.Call | nodes.Subscript):
+        return f"{written_path(node.func)}()" if isinstance(node, nodes.Call) else f"{written_path(node.value)}[]"
+    return last_name(node)
+
+
 def variables(*roots: Node) -> set[Path]:
     """The longest paths that are read or written under `roots`. A method's name is not part of its path."""
     found = set()

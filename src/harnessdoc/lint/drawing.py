@@ -86,6 +86,8 @@ def _rows(segments: Sequence[Segment]) -> Iterator[tuple[str, str, str, str]]:
     for _, group in groupby(segments, stretch):
         first, *rest = group
         tokens = static_tokens(segment._replace(repeated=False) for segment in (first, *rest))
+        if first.kind is Kind.STATIC and not tokens:
+            continue
         size = f"{tokens:,}" if first.kind is Kind.STATIC else "" if first.kind is Kind.MARKER else "?"
         label = "" if first.kind in (Kind.STATIC, Kind.MARKER) else f"  {first.text}"
         part = "messages" if first.kind is Kind.HISTORY else first.role

@@ -34,8 +34,8 @@ def _simple_task(request: Request) -> str | None:
 
 
 def check(site: CallSite, request: Request, context: Context) -> Iterator[Problem]:
-    task = _simple_task(request)
-    price = context.price(request.model) if task and site.role != "eval" else None
+    task = _simple_task(request) if site.role != "eval" else None
+    price = context.price(request.model) if task else None
     if price is None or price.input < context.settings.premium_input_price:
         return
     small = next((small for family, small in _SMALL_MODELS.items() if family in str(request.model)), None)

@@ -18,14 +18,19 @@ order = re.search(r"ORD-[0-9]+", message)
 ```
 """
 
+import re
 from collections.abc import Iterator
 
 from harnessdoc.callsite import CallSite, Kind, Request
 from harnessdoc.rules.rule import Context, Problem, Rule, pairing, sent_from, task_of
 
+_SOUGHT = re.compile(r"(?i)mail|url|link|number|address|id\b|ids\b|code|date|timestamp")
+
 
 def _fixed_format(request: Request) -> str | None:
     if request.follows_regex or request.has_tools or any(segment.kind is Kind.MEDIA for segment in request.segments):
+        return None
+    if not any(_SOUGHT.search(segment.text) for segment in request.segments):  # Far quicker than reading the task.
         return None
     task = task_of(request)
     return task.fixed_format if task else None

@@ -1,6 +1,7 @@
 """What a rule is, and the pieces that several rules share."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -76,8 +77,6 @@ def before_marker(segments: Sequence[Segment], index: int) -> bool:
 
 def task_of(request: Request) -> "Task | None":
     """What the prompt asks for, if all of its instructions are in view."""
-    from harnessdoc.rules.wording import read_task
-
     spoken = [segment for segment in request.segments if segment.section != "tools" and segment.kind is not Kind.MARKER]
     hides_orders = any(
         segment.kind is Kind.HISTORY
@@ -86,7 +85,14 @@ def task_of(request: Request) -> "Task | None":
     )
     if hides_orders or not any(segment.kind is Kind.STATIC for segment in spoken):
         return None
-    return read_task("".join(_spelled(spoken)))
+    return _read_task("".join(_spelled(spoken)))
+
+
+@lru_cache(maxsize=256)
+def _read_task(prompt: str) -> "Task":
+    from harnessdoc.rules.wording import read_task
+
+    return read_task(prompt)
 
 
 def _stands_alone(segment: Segment, spoken: Sequence[Segment]) -> bool:

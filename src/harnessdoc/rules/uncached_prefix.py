@@ -26,6 +26,12 @@ from harnessdoc.callsite import CallSite, Request, static_tokens
 from harnessdoc.results import Related
 from harnessdoc.rules.rule import Context, Problem, Rule, cacheable_minimum, cached_share, largest
 
+_CURES = {
+    "bedrock": 'Add a `{"cachePoint": {"type": "default"}}` block behind the fixed text',
+    "langchain": 'Give the system message a content block with `"cache_control": {"type": "ephemeral"}`',
+    "pydantic-ai": "Set `anthropic_cache_instructions` and `anthropic_cache_tool_definitions` in the model settings",
+}
+
 
 def is_unmarked(site: CallSite, request: Request) -> bool:
     """A marker on another branch of the same route is the application's own switch for caching."""
@@ -47,10 +53,10 @@ def check(site: CallSite, request: Request, context: Context) -> Iterator[Proble
     tokens, origin = static_tokens(request.static_prefix), largest(request.static_prefix).origin
     yield Problem(
         site.place,
-        f"This Claude request has no cache marker, so about {tokens:,} fixed tokens from {origin} are billed in full "
+        f"This Claude request has no cache marker, so about {tokens:,} fixed tokens (see {origin}) are billed in full "
         f"on every call{cached_share(request, context)}",
-        'Add `"cache_control": {"type": "ephemeral"}` to the last fixed block',
-        [Related(origin, "most of the fixed text is here")],
+        _CURES.get(site.provider, 'Add `"cache_control": {"type": "ephemeral"}` to the last fixed block'),
+        [Related(origin, "the longest fixed part is here")],
         avoidable_tokens=tokens,
     )
 

@@ -31,7 +31,7 @@ def check(site: CallSite, request: Request, context: Context) -> Iterator[Proble
         yield Problem(
             site.place,
             "No test or eval reaches this call, so nothing would show that a cheaper version is worse",
-            f"Write a test that calls `{site.place.function}`, or start one with `harnessdoc guard scaffold`",
+            f"Write a test that reaches `{site.place.function}`, or start one with `harnessdoc guard scaffold`",
         )
 
 

@@ -71,9 +71,8 @@ def check(site: CallSite, request: Request, context: Context) -> Iterator[Proble
     has_history = value.section != "messages" and any(segment.kind is Kind.HISTORY for segment in behind)
     may_be_more = any(segment.kind is Kind.UNKNOWN and segment.section != "messages" for segment in behind)
     is_small = tokens < cacheable_minimum(request) and not has_history and not may_be_more
-    spoiled = " and ".join(
-        filter(None, [tokens and f"about {tokens:,} fixed tokens", has_history and "the conversation history"])
-    )
+    losses = {f"about {tokens:,} fixed tokens": tokens, "the conversation history": has_history}
+    spoiled = " and ".join(loss for loss, applies in losses.items() if applies)
     where = {"tools": "the tools", "system": "the system prompt", "messages": "a message"}[value.section]
     ending = ", though that is still too little to cache" if is_small else cached_share(request, context)
     related = (
@@ -85,7 +84,8 @@ def check(site: CallSite, request: Request, context: Context) -> Iterator[Proble
         value.origin,
         f"{value.text.capitalize().replace('uuid', 'UUID')} is rendered into {where}, which keeps {spoiled or 'its prefix'} "
         f"out of the cache for the call at {site.place}{ending}",
-        "Move the value behind the fixed text, to the end of the last user turn, or round it to the day",
+        "Move the value behind the fixed text, to the end of the last user turn, or round it to the day"
+        + (", then add a cache marker" if request.claude and not request.marked else ""),
         [the_call(request), *related],
         "low" if is_small else None,
         None if is_small else tokens or None,

@@ -51,13 +51,11 @@ def check(site: CallSite, request: Request, context: Context) -> Iterator[Proble
     value = next((segment for segment in varying if segment.per_item or not may_be_reused), None)
     if value is None or (request.loops and not request.loops[0].one_request_per_item):
         return
-    price = context.price(request.model)
-    extra = f", at {price.cache_write / price.input:.3g} times the input price," if price and price.cache_write else ""
     place = segments[first].origin
     yield Problem(
         place,
         f"Every cache marker sits behind {value.text} ({value.origin}), which differs on each call, so each write is "
-        f"paid for{extra} and never read",
+        "billed above the input price and never read",
         "Move the marker to the end of the fixed text, or remove it",
         [Related(value.origin, "this differs on each call"), *sent_from(place, request)],
     )

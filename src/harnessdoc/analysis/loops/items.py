@@ -6,11 +6,20 @@ from collections.abc import Sequence
 from astroid import nodes
 
 from harnessdoc.analysis.containers import items_of
-from harnessdoc.analysis.edges import Edge
+from harnessdoc.analysis.edges import MAPS, mapped_over
 from harnessdoc.analysis.frames import Frame
 from harnessdoc.analysis.loops.taint import Flows, overlaps
 from harnessdoc.analysis.source import scope_of, source_of
-from harnessdoc.analysis.syntax import COMPREHENSIONS, Node, branches_taken, jumps_of, last_name, variables, words
+from harnessdoc.analysis.syntax import (
+    COMPREHENSIONS,
+    Node,
+    branches_taken,
+    is_called,
+    jumps_of,
+    last_name,
+    variables,
+    words,
+)
 from harnessdoc.analysis.values import Opaque, Seq, Splice, Value, constant, leaves
 
 FEW_ROUNDS = 20
@@ -55,21 +64,12 @@ _SERVERS = frozenset(
 _DATASETS = frozenset(["read_csv", "read_parquet", "read_json", "read_excel", "read_sql", "DictReader", "load_dataset"])
 
 
-def collection_of(loop: Node, edge: Edge) -> Node | None:
+def collection_of(loop: Node) -> Node | None:
     if isinstance(loop, nodes.For):
         return loop.iter
     if isinstance(loop, COMPREHENSIONS):
         return loop.generators[0].iter
-    return (
-        edge._replace(node=loop, callee=loop.args[0]).mapped_over
-        if isinstance(loop, nodes.Call) and loop.args and loop is not edge.callee and _is_map(loop)
-        else None
-    )
-
-
-def _is_map(call: Node) -> bool:
-    name = last_name(call.func)
-    return "map" in name or "apply" in name
+    return mapped_over(loop) if isinstance(loop, nodes.Call) and last_name(loop.func) in MAPS else None
 
 
 def most_rounds(collection: Node, frame: Frame) -> int | None:
@@ -87,13 +87,14 @@ def _size(value: Value) -> int | None:
         )
     if type(value) is Opaque and (found := re.fullmatch(r"\?\[:(\d+)\]", value.path)):
         return int(found[1])
-    items = items_of(value, None)
-    if any(
-        type(item) is Splice and (item.loop or any(type(run) is not Seq for run in leaves(item.value)))
-        for item in items
-    ):
-        return None
-    return sum(max(len(run.items) for run in leaves(item.value)) if type(item) is Splice else 1 for item in items)  # type: ignore[attr-defined]
+    total = 0
+    for item in items_of(value, None):
+        runs = list(leaves(item.value)) if type(item) is Splice else [Seq([item])]
+        sizes = [len(run.items) for run in runs if type(run) is Seq and run.exact]
+        if len(sizes) < len(runs) or getattr(item, "loop", None):
+            return None
+        total += max(sizes)
+    return total
 
 
 def rounds_are_independent(loop: Node, call: Node) -> bool:
@@ -134,14 +135,19 @@ def _rebound_before(flows: Flows, call: Node) -> set[tuple[str, ...]]:
 def offline_because(holders: Sequence[Node]) -> str | None:
     """`holders` are the function with the loop and its callers."""
     functions = [scope_of(node) for node in holders if isinstance(node, nodes.FunctionDef)]
-    calls = {last_name(call.func) for holder in holders for call in scope_of(holder).calls}
+    calls = {
+        name
+        for holder in holders
+        for name in (*_DATASETS, "input")
+        if name in scope_of(holder).references and any(map(is_called, scope_of(holder).references[name]))
+    }
     sources = [source_of(holder) for holder in holders]
     if (
         any(scope.decorator_names & _SERVERS or "request" in scope.parameters for scope in functions)
         or "input" in calls
     ):
         return None
-    if any(word in source.text for source in sources for word in ("import streamlit", "import gradio")):
+    if any(source.lines_holding(f"import {toolkit}") for source in sources for toolkit in ("streamlit", "gradio")):
         return None
     for scope in functions:
         if scope.decorator_names & _SCHEDULERS or words(scope.node.name) & _OFFLINE_FUNCTIONS:

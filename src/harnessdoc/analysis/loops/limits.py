@@ -5,8 +5,18 @@ from collections.abc import Sequence
 from astroid import nodes
 
 from harnessdoc.analysis.callers import Resolver
-from harnessdoc.analysis.source import scope_of
-from harnessdoc.analysis.syntax import TRIES, Node, ancestry, contains, ends_process, last_name, walk, words
+from harnessdoc.analysis.source import scope_of, spelling
+from harnessdoc.analysis.syntax import (
+    TRIES,
+    Node,
+    ancestry,
+    branches_taken,
+    contains,
+    ends_process,
+    last_name,
+    walk,
+    words,
+)
 from harnessdoc.analysis.values import ABSENT, NONE, Opaque, Value, constant, leaves
 
 ORDERINGS = ("<", "<=", ">", ">=")
@@ -33,6 +43,8 @@ _WAITS = frozenset(
     ]
 )
 _PROMPTS = frozenset(["ask", "prompt", "prompt_async", "ask_async", "wait", "get_message", "read"])
+MAX_HELPER_DEPTH = 2
+_QUESTIONS = {"should", "can", "may", "within", "check", "exceeded", "continue", "allow", "done", "stop"}
 _QUEUES = {"queue", "q", "inbox", "channel", "jobs", "mailbox"}
 _BUDGETS = {"budget", "deadline", "quota", "charge", "spend", "tick", "enforce"}
 # Where each library's retry takes its limit.
@@ -47,39 +59,48 @@ _RETRY_LIMITS = {
 }
 
 
-def is_paced_or_limited(body: Sequence[Node], call: Node, resolver: Resolver, depth: int = 2) -> bool:
-    """Whether a round waits for something outside, or calls a helper that raises at a limit."""
+def is_paced_or_limited(body: Sequence[Node], call: Node, resolver: Resolver, depth: int = 0) -> bool:
+    """Whether a round waits for something outside, or asks a helper that keeps count."""
     for node in walk(*body):
         if isinstance(node, nodes.Yield) and not isinstance(node.parent, nodes.Expr):
             return True
-        if not isinstance(node, nodes.Call) or node is call:
+        # A helper that only sometimes waits does not pace the loop.
+        if not isinstance(node, nodes.Call) or node is call or (depth and branches_taken(node)):
             continue
-        name = last_name(node.func)
-        is_statement = isinstance(
-            node.parent.parent if isinstance(node.parent, nodes.Await) else node.parent, nodes.Expr
-        )
-        if (
-            name in _WAITS
-            or name.startswith(("recv_", "receive_", "wait_for_"))
-            or (name.endswith("_input") and not node.args)
-            or (is_statement and words(name) & _BUDGETS)
+        if _waits(node) or words(spelling(node.func)) & _BUDGETS or (not depth and _drains_iterator(node)):
+            return True
+        own = resolver.functions(node.func) if depth < MAX_HELPER_DEPTH and _may_be_own(node.func) else []
+        if not own and last_name(node.func) in _PROMPTS and not _is_model_like(node):
+            return True
+        if any(
+            _keeps_count(function, node) or is_paced_or_limited(scope_of(function).node.body, call, resolver, depth + 1)
+            for function in own
         ):
             return True
-        if name in ("next", "anext") and len(node.args) == 1 and isinstance(node.args[0], nodes.Name) and depth == 2:
-            return True  # It raises when the iterator runs out.
-        if name == "get" and isinstance(node.func, nodes.Attribute):
-            if not node.args or words(last_name(node.func.expr)) & _QUEUES:
-                return True
-            continue
-        own = resolver.functions(node.func) if depth and _may_be_own(node.func) else []
-        if not own and name in _PROMPTS and not _is_model_like(node):
-            return True
-        for function in own:
-            if (is_statement and enforces_limit(function)) or is_paced_or_limited(
-                scope_of(function).node.body, call, resolver, depth - 1
-            ):
-                return True
     return False
+
+
+def _waits(call: Node) -> bool:
+    name = last_name(call.func)
+    if name == "get" and isinstance(call.func, nodes.Attribute):
+        return not call.args or bool(words(last_name(call.func.expr)) & _QUEUES)
+    return (
+        name in _WAITS
+        or name.startswith(("recv_", "receive_", "wait_for_"))
+        or (name.endswith("_input") and not call.args)
+    )
+
+
+def _drains_iterator(call: Node) -> bool:
+    """`next` with no default raises when the iterator runs out."""
+    return last_name(call.func) in ("next", "anext") and len(call.args) == 1 and isinstance(call.args[0], nodes.Name)
+
+
+def _keeps_count(helper: Node, call: Node) -> bool:
+    if isinstance(call.parent.parent if isinstance(call.parent, nodes.Await) else call.parent, nodes.Expr):
+        return enforces_limit(helper)
+    comparisons = (node for node in walk(*scope_of(helper).node.body) if isinstance(node, nodes.Compare))
+    return bool(words(helper.name) & _QUESTIONS) and any(node.ops[0][0] in ORDERINGS for node in comparisons)
 
 
 def _is_model_like(call: Node) -> bool:

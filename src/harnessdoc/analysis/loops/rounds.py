@@ -21,6 +21,7 @@ from harnessdoc.analysis.syntax import (
     ancestry,
     contains,
     ends_process,
+    is_called,
     last_name,
     variables,
     walk,
@@ -30,6 +31,8 @@ from harnessdoc.callsite import Loop
 # What has happened on one way through the round: a word, or (verb, variable).
 Way: TypeAlias = frozenset[object]
 Ends: TypeAlias = dict[str, set[Way]]  # By how the block is left: "next", "continue", "break" or "error".
+_COMPOUND = (nodes.If, nodes.With, nodes.Match, *LOOPS, *TRIES)
+_SHRINKERS = {"pop", "popleft", "popitem", "remove"}
 MAX_WAYS = 400
 _NOT_FAILURES = {
     "KeyboardInterrupt",
@@ -121,7 +124,8 @@ class _Rounds:
             inner = self._run(statement.body, ways)
             ends["error"] |= inner["error"]
             # Failures that the inner loop goes round on are its own affair.
-            finished = {way - {"failed", "unparsed"} for way in inner["next"] | inner["continue"]}
+            own = {"failed", "unparsed"} if contains(statement, self._call) else set()
+            finished = {way - own for way in inner["next"] | inner["continue"]}
             _merge(ends, self._run(statement.orelse, finished | (set() if contains(statement, self._call) else ways)))
             ends["next"] |= inner["break"]
         elif isinstance(statement, nodes.With):
@@ -155,6 +159,10 @@ class _Rounds:
         return after
 
     def _assign(self, statement: Node, ways: set[Way]) -> set[Way]:
+        if isinstance(statement, nodes.Delete) or any(
+            last_name(node) in _SHRINKERS for node in walk(statement) if is_called(node)
+        ):
+            ways = _tagged(ways, "limited")  # Something is being used up, which a retry cannot do for ever.
         if statement in self._conditions.ticks:
             return _tagged(ways, ("tick", self._conditions.ticks[statement]))
         if not isinstance(statement, nodes.Assign | nodes.AnnAssign) or statement.value is None:
@@ -211,11 +219,12 @@ class _Rounds:
             ]
         return checks
 
-    def _ends_loop(self, statement: Node) -> bool:
-        own = [inner for inner in (*statement.body, *statement.orelse) if not isinstance(inner, nodes.If)]
-        return any(self._leaves(inner) and not isinstance(inner, nodes.Continue) for inner in own) or (
-            not statement.orelse and self._leaves(statement)
-        )
+    def _ends_loop(self, branch: Node) -> bool:
+        """Whether this test itself decides, and is not just around a longer stretch that holds an exit."""
+        own = (*branch.body, *branch.orelse)
+        if any(self._leaves(inner) for inner in own if not isinstance(inner, _COMPOUND)):
+            return True
+        return not branch.orelse and any(isinstance(inner, nodes.If) and self._ends_loop(inner) for inner in own)
 
     def _deciding(self) -> Iterable[Node]:
         """The branches outside exception handlers that steer the loop."""

@@ -1,0 +1,105 @@
+"""Runs one route from its outermost caller in, and gives the requests that reach the site."""
+
+from collections.abc import Collection, Sequence
+from functools import cache, cached_property
+from typing import NamedTuple, TypeAlias
+
+from astroid import nodes
+
+from harnessdoc.analysis import sdks
+from harnessdoc.analysis.edges import Edge
+from harnessdoc.analysis.evaluator import Evaluator
+from harnessdoc.analysis.frames import Frame
+from harnessdoc.analysis.listing import role_of
+from harnessdoc.analysis.options import recognise
+from harnessdoc.analysis.prefix import Prefix
+from harnessdoc.analysis.provenance import awaits_caller
+from harnessdoc.analysis.requests import Sent, normalise
+from harnessdoc.analysis.source import place_of
+from harnessdoc.analysis.syntax import Node, branches_taken, early_exits, owner
+from harnessdoc.analysis.values import FALSE, TRUE, Value, text
+from harnessdoc.analysis.worlds import World, in_each_world
+from harnessdoc.settings import Settings
+
+Condition: TypeAlias = tuple[Value, Value]  # A test, and the outcome that it must have.
+
+
+class Run(NamedTuple):
+    frames: tuple[Frame, ...]
+    sent: tuple[Sent, ...]
+    confirmed: bool  # No hop rests on a common method name alone.
+    awaits_caller: bool  # Part of the request is a parameter of the outermost function.
+    reads_receiver: bool  # A caller could say which object `self` is.
+
+
+class Runner:
+    def __init__(self, evaluator: Evaluator, settings: Settings) -> None:
+        self._evaluator = evaluator
+        self._settings = settings
+        # Sites in one function share their callers' frames, and with them all that was worked out there.
+        self._enter = cache(Edge.enter)
+        self._to_reach = cache(self._conditions_of)
+
+    def run(self, edges: Sequence[Edge], repeaters: Collection[Node]) -> Run | None:
+        """None if one of the callers turns out to call something else."""
+        self._evaluator.renew_budget()
+        top = self._evaluator.open_frame(owner(edges[-1].node), None)
+        frames, confirmed = [top], True
+        conditions: list[Condition] = []
+        for edge, inner in zip(edges[:0:-1], edges[-2::-1], strict=True):
+            if (entry := self._enter(edge, frames[0], owner(inner.node))) is None:
+                return None
+            conditions.append((entry.condition, TRUE))
+            confirmed &= entry.certain or edge.distinctive
+            frames.insert(0, entry.frame)
+        for edge, frame in zip(edges, frames, strict=True):
+            conditions += self._to_reach(edge, frame)
+        sent, unknowns = self._sent(edges, frames[0], conditions, repeaters)
+        if not sent and len(edges) == 1:  # A site is listed even if we think that it cannot be reached.
+            sent, unknowns = self._sent(edges, frames[0], [], repeaters)
+        functions = {top.scope.node, *top.scope.node.node_ancestors()}
+        # With nothing sent, it may be the URL or the client that only a caller shows.
+        is_open = any(awaits_caller(value, functions) for value in unknowns) if sent else bool(top.parameters_read)
+        return Run(tuple(frames), sent, confirmed, is_open, top.scope.receiver in top.parameters_read)
+
+    def _conditions_of(self, edge: Edge, frame: Frame) -> list[Condition]:
+        # A test that only raises is validation, which a working program passes.
+        tests = (*branches_taken(edge.node), *early_exits(edge.node, nodes.Return, nodes.Continue, nodes.Break))
+        return [(self._evaluator.test(test, frame), TRUE if outcome else FALSE) for test, outcome in tests]
+
+    def _sent(
+        self, edges: Sequence[Edge], frame: Frame, conditions: list[Condition], repeaters: Collection[Node]
+    ) -> tuple[tuple[Sent, ...], set[Value]]:
+        site = edges[0]
+        callee, arguments = frame.eval(site.callee), site.arguments(frame)
+        declared = self._declared_models(edges)
+        unknowns: set[Value] = set()
+
+        def sent_in(world: World) -> list[Sent] | None:
+            if not all(world.assume(test, outcome) for test, outcome in conditions):
+                return None
+            options = recognise(callee, arguments, world, self._settings.wrappers)
+            if options is None:
+                return None
+            made = []
+            for model in declared or [""]:
+                if model:
+                    options.set("model", text(model, site.node))
+                prefix = Prefix(world, self._evaluator, site.node, repeaters)
+                made.append(normalise(options, world, prefix, self._project_marks))
+                unknowns.update(prefix.unknowns, [] if options.sdk.resources else [options.callee])
+            return made
+
+        found = list(dict.fromkeys(sent for made in in_each_world(sent_in) for sent in made))
+        # Where a default names the model, the rules go by that one and not by whatever might override it.
+        return tuple([sent for sent in found if sent.request.model] or found), unknowns
+
+    def _declared_models(self, edges: Sequence[Edge]) -> tuple[str, ...]:
+        declared = dict(self._settings.site_models)
+        keys = (f"{place.file}:{place.function}" for place in (place_of(edge.node) for edge in reversed(edges)))
+        return next((declared[key] for key in keys if key in declared), ())
+
+    @cached_property
+    def _project_marks(self) -> bool:
+        search = self._evaluator.loader.project.search
+        return any(role_of(file) != "test" for word in sdks.MARKER_WORDS for file in search("word", word))

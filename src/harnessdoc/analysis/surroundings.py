@@ -1,0 +1,107 @@
+"""What the code around a route adds to its requests: loops, a response that is thrown away, a regex tried first."""
+
+from collections.abc import Iterator, Sequence
+from functools import cache
+
+from astroid import nodes
+
+from harnessdoc.analysis.callers import CallGraph, Resolver
+from harnessdoc.analysis.discards import discard_of, is_only_returned
+from harnessdoc.analysis.edges import Edge, Way
+from harnessdoc.analysis.frames import Frame
+from harnessdoc.analysis.loops import Loops
+from harnessdoc.analysis.loops.budgets import is_under_budget
+from harnessdoc.analysis.loops.items import (
+    FEW_ROUNDS,
+    collection_of,
+    most_rounds,
+    offline_because,
+    rounds_are_independent,
+)
+from harnessdoc.analysis.loops.limits import enforces_limit
+from harnessdoc.analysis.requests import Sent
+from harnessdoc.analysis.source import place_of, scope_of, source_of, spelling
+from harnessdoc.analysis.syntax import Node, last_name, owner
+from harnessdoc.callsite import Discard, Loop, Request
+
+_REGEX_CALLS = {"search", "match", "fullmatch", "findall", "finditer"}
+_MOST_EARLIER_CALLS = 20  # In a longer function, a regex is probably about something else.
+
+
+class Surroundings:
+    def __init__(self, graph: CallGraph, resolver: Resolver) -> None:
+        self._resolver = resolver
+        self._loops = Loops(graph, resolver)
+        # Routes share most of their edges. These caches last as long as this object.
+        self._follows_regex = cache(_follows_regex)
+        self._has_twin = cache(_has_twin)
+        self._discard_of = cache(discard_of)
+        self._enforces_limit = cache(enforces_limit)
+        self._independent = cache(rounds_are_independent)
+
+    def repeaters(self, edges: Sequence[Edge]) -> set[Node]:
+        """Every node whose variable may change between two calls on this route."""
+        return {node for edge in edges for node in (*dict(self._loops.around(edge)), *edge.node.node_ancestors())}
+
+    def requests(
+        self, sent: Sequence[Sent], edges: Sequence[Edge], frames: Sequence[Frame], inner: tuple[Request, ...]
+    ) -> tuple[Request, ...]:
+        loops = list(self._loops_of(edges, frames))
+        route, discard = tuple(place_of(edge.node) for edge in edges), self._discard(edges)
+        follows_regex = any(self._follows_regex(edge.node) for edge in edges)
+        has_twin = any(self._has_twin(edge.node) for edge in edges)
+        return tuple(
+            request._replace(
+                route=route,
+                loops=(*request.loops, *(loop._replace(grows_history=node in grown_by) for node, loop in loops)),
+                discard=discard,
+                follows_regex=follows_regex,
+                has_twin=has_twin,
+                inner=inner,
+            )
+            for request, grown_by in sent
+        )
+
+    def _discard(self, edges: Sequence[Edge]) -> Discard | None:
+        for edge in edges:
+            if edge.way is not Way.CALLED:
+                return None
+            if (discard := self._discard_of(edge.node)) or not is_only_returned(edge.node):
+                return discard
+        return None
+
+    def _loops_of(self, edges: Sequence[Edge], frames: Sequence[Frame]) -> Iterator[tuple[Node, Loop]]:
+        holders = [owner(edge.node) for edge in edges]
+        for index, (edge, frame) in enumerate(zip(edges, frames, strict=True)):
+            if edge.way is Way.HANDED:
+                return
+            for node, loop in self._loops.around(edge):
+                is_unlimited = loop.retries_forever or loop.only_model_ends_it
+                if is_unlimited and self._is_limited_elsewhere(node, holders[:index], edges[index + 1 :]):
+                    loop = Loop(loop.place, loop.form)
+                if owner(node) is holders[index] and (collection := collection_of(node)) is not None:
+                    rounds = most_rounds(collection, frame)
+                    loop = loop._replace(most_rounds=rounds)
+                    if (rounds is None or rounds > FEW_ROUNDS) and self._independent(node, edge.node):
+                        loop = loop._replace(
+                            one_request_per_item=True, offline_because=offline_because(holders[index:])
+                        )
+                yield node, loop
+
+    def _is_limited_elsewhere(self, loop: Node, callees: Sequence[Node], callers: Sequence[Edge]) -> bool:
+        outer = (loop, *(edge.node for edge in callers))
+        return any(map(self._enforces_limit, callees)) or any(is_under_budget(node, self._resolver) for node in outer)
+
+
+def _follows_regex(call: Node) -> bool:
+    earlier = [other for other in scope_of(owner(call)).calls if other.lineno <= call.lineno and other is not call]
+    if len(earlier) > _MOST_EARLIER_CALLS:
+        return False
+    helpers = (node for other in earlier for node in source_of(call).module.locals.get(last_name(other.func), ()))
+    inside = (other for node in helpers if isinstance(node, nodes.FunctionDef) for other in scope_of(node).calls)
+    return any(last_name(other.func) in _REGEX_CALLS for other in (*earlier, *inside))
+
+
+def _has_twin(call: Node) -> bool:
+    namesakes = scope_of(owner(call)).references.get(last_name(call.func), ())
+    return any(other is not call.func and spelling(other) == spelling(call.func) for other in namesakes)
