@@ -66,12 +66,13 @@ def test_other_settings_are_inherited_through_a_chain_and_can_be_changed(write, 
         ("extend = 'https://example.invalid/floor.toml'", "downloads nothing"),
         ("required = ['HD4']", "did you mean 'HD004'"),
         ("requried = ['HD004']", "did you mean 'required'"),
-        ("[tool.ruff]", "has no [tool.harnessdoc]"),
+        ("[tool.ruff]", "holds no settings"),
+        ("", "holds no settings"),
         ("required = [", "not valid TOML"),
     ],
 )
 def test_a_floor_that_cannot_be_read_stops_the_run(write, harnessdoc, shared, cause):
-    write({"pyproject.toml": OWN, "a.py": WASTEFUL} | ({"org/floor.toml": shared} if shared else {}))
+    write({"pyproject.toml": OWN, "a.py": WASTEFUL} | ({"org/floor.toml": shared} if shared is not None else {}))
     code, _, err = harnessdoc("check")
     assert code == 2
     assert cause in err

@@ -116,8 +116,9 @@ def _load(path: Path, table: Any, root: Path, use_cache: bool, extenders: tuple[
         shared, extenders = _shared_path(table["extend"], path), (*extenders, path.resolve())
         if shared in extenders:
             raise HarnessdocError(f"{path}: extend: {shared} leads back to this file")
-        if (shared_table := _read_table(shared, may_be_bare=shared.name != PYPROJECT)) is None:
-            raise HarnessdocError(f"{path}: extend: {shared} has no [tool.harnessdoc]")
+        # An empty file is more likely a failed download than a floor that requires nothing.
+        if not (shared_table := _read_table(shared, may_be_bare=shared.name != PYPROJECT)):
+            raise HarnessdocError(f"{path}: extend: {shared} holds no settings for harnessdoc")
         base = _load(shared, shared_table, root, use_cache, extenders)
     per_file_ignores = tuple((glob, tuple(codes)) for glob, codes in table.get("per-file-ignores", {}).items())
     config = Config(

@@ -68,7 +68,7 @@ def _sent(request: Request, context: Context) -> Sent:
         request.model,
         static_tokens(request.segments),
         static_tokens(request.static_prefix),
-        unknown_parts=sum(segment.kind is Kind.UNKNOWN for segment in request.segments),
+        unknown_parts=sum(segment.kind is Kind.UNKNOWN for segment in request.segments) if request.segments else 1,
         is_cached=None if cached is None else cached > 0,
         caching=_caching(request, cached),
         cost=0.0 if request.local else cost.now if cost else None,

@@ -9,7 +9,7 @@ class Gate(NamedTuple):
     limit: float  # Percent.
     monthly_percent: float | None  # The rise of the logs' input spend, from the changes that they can price.
     over: list[Change]  # Of the other changes.
-    unpriced: list[Change]  # They had a price and have none now.
+    unpriced: list[Change]  # They moved from a model with a price to one without.
     unjudged: list[Change]  # They are new, or the code does not show enough to compare them.
     is_incomplete: bool
 
@@ -30,7 +30,7 @@ def gate(difference: Difference, limit: float) -> Gate:
     # A removed call earns no credit, since its work may have gone to an added one, whose traffic is unknown.
     logged = [change.usd_per_month for change in remaining if change.usd_per_month is not None]
     spend = difference.logged_usd_per_month
-    unpriced = [each for each in alone if each.before and each.before.input_price and each.price_ratio is None]
+    unpriced = list(filter(_lost_its_price, alone))
     return Gate(
         limit,
         monthly_percent=sum(logged) / spend * 100 if logged and spend else None,
@@ -39,6 +39,11 @@ def gate(difference: Difference, limit: float) -> Gate:
         unjudged=[change for change in alone if change.percent is None and change not in unpriced],
         is_incomplete=bool(difference.errors),
     )
+
+
+def _lost_its_price(change: Change) -> bool:
+    before, after = change.before, change.after
+    return bool(before and before.input_price and after and after.model and after.input_price is None)
 
 
 def _is_over(percent: float | None, limit: float) -> bool:

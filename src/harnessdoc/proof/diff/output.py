@@ -138,7 +138,7 @@ def _verdict(gate: Gate) -> str:
     if gate.monthly_percent is not None:
         reasons.append(f"monthly input cost changes by {gate.monthly_percent:+,.1f}%")
     if gate.unpriced:
-        reasons.append(f"{_label(gate.unpriced[0])} no longer has a known model and price")
+        reasons.append(f"{_label(gate.unpriced[0])} now uses a model that has no price")
     if gate.unjudged:
         reasons.append(f"it does not judge {counted(len(gate.unjudged), 'call')} with no earlier cost to compare")
     word = "cannot be decided" if gate.verdict == "unknown" else gate.verdict
