@@ -19,7 +19,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         parser.add_argument(flag, dest=kind, type=count, default=0, metavar="N", help=f"{KINDS[kind]} tokens")
     parser.add_argument("--ttl", choices=list(_RATE_OF_TTL), default="5m", help="how long the cache write lives")
     tiers = parser.add_mutually_exclusive_group()
-    tiers.add_argument("--tier", default=STANDARD, help="flex, priority, fast, ultrafast or us; join several with +")
+    tiers.add_argument("--tier", default=STANDARD, help="flex, priority, fast, ultrafast or us, or one of them +us")
     tiers.add_argument("--batch", dest="tier", action="store_const", const="batch", help="use the batch API's prices")
     parser.add_argument("--on", type=day, metavar="DATE", help="the UTC day (default: today)")
     parser.add_argument("--json", action="store_true", help="print JSON")

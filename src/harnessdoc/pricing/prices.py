@@ -29,7 +29,7 @@ _ADDITIONS: dict[str, Override] = {
 
 
 class Prices:
-    """One project's prices. A tier is "standard", or names such as "batch", "flex" and "us" joined by "+"."""
+    """One project's prices. A tier is "standard", a name such as "batch" or "us", or one with "+us"."""
 
     def __init__(self, root: Path) -> None:
         self._file = read_overrides(root)
@@ -94,12 +94,14 @@ class Prices:
         old = [f"{source} was due for a check on {due}" for source, due in checks if today.isoformat() > due]
         return f"prices may be old: {'; '.join(old)}" if old else None
 
-    def _sources(self, model: str) -> tuple[Entry | None, list[Override]]:
+    def _sources(self, model: str, seen: tuple[str, ...] = ()) -> tuple[Entry | None, list[Override]]:
         """The model's catalog entry, and the project's overrides from the most general to the most exact."""
-        entry, own = ids.find(model), self._overrides(model)
-        if twin := next((override["same_as"] for override in reversed(own) if "same_as" in override), None):
-            return ids.find(twin), self._overrides(twin) + own
-        return entry, own
+        own = self._overrides(model)
+        twin = next((override["same_as"] for override in reversed(own) if "same_as" in override), None)
+        if twin is None or twin in seen:
+            return ids.find(model), own
+        entry, inherited = self._sources(twin, (*seen, twin))
+        return entry, inherited + own
 
     def _overrides(self, model: str) -> list[Override]:
         models = self._file["models"]
@@ -124,7 +126,7 @@ class Prices:
         rows = [row for override in own for row in rows_in_force(override, day)]
         for row in rows:
             sheet = merged(sheet, row)
-        for name in tier.split("+") if tier != STANDARD else ():
+        for name in _tier_names(tier):
             listed = _tier_sheet(entry, name, day) if entry else None
             changes = [row["tiers"][name] for row in rows if name in row.get("tiers", {})]
             if listed is None:
@@ -135,6 +137,14 @@ class Prices:
         if entry and "claude" in entry["id"] and {"input", "cache_write"} <= sheet.keys():
             sheet = {"cache_write_1h": _scaled(sheet, 2)["input"], **sheet}
         return sheet
+
+
+def _tier_names(tier: str) -> list[str]:
+    """In the order in which they apply. Only "us" is a surcharge on another tier; the rest exclude each other."""
+    names = set(tier.split("+")) - {STANDARD}
+    if len(names - {"us"}) > 1:
+        raise Unpriced(f"no price for the {tier} tier")
+    return sorted(names, key=lambda name: name == "us")
 
 
 def _additions(entry: Entry | None) -> list[Override]:

@@ -1,10 +1,12 @@
 """Whether a change made each successful task cheaper without costing quality, from a window of logs on each side."""
 
+import os
 from typing import Any, NamedTuple
 
 from harnessdoc.errors import HarnessdocError
+from harnessdoc.pricing.catalog import DATA_DATE
 from harnessdoc.proof.bootstrap import cost_change
-from harnessdoc.proof.figures import money, money_change, with_bounds
+from harnessdoc.proof.figures import money, money_change, percent, with_bounds
 from harnessdoc.proof.measure import Measurement
 from harnessdoc.proof.spend import dollars
 from harnessdoc.proof.statistics import Interval, newcombe, wilson
@@ -26,7 +28,8 @@ class Comparison(NamedTuple):
 
 
 def compare(before: Measurement, after: Measurement, max_drop: float) -> Comparison:
-    """Raises HarnessdocError if a window has no outcomes."""
+    """Raises HarnessdocError if a window has no outcomes, or has the other's too."""
+    _refuse_shared_outcomes(before, after)
     rate_before, rate_after = _success_rate("before", before), _success_rate("after", after)
     success = newcombe(rate_before, rate_after)
     cost = cost_change(before.tasks, after.tasks) if before.cost_per_success and after.cost_per_success else None
@@ -47,6 +50,9 @@ def compare(before: Measurement, after: Measurement, max_drop: float) -> Compari
         for name, size in sizes.items()
         if size < MINIMUM_TASKS
     ]
+    lost = _lost_outcomes(before, after, success, max_drop) if judgement.quality == "PASS" else []
+    if lost and judgement.verdict != "REJECT":
+        judgement = judgement._replace(verdict="INCONCLUSIVE")
     needs_tasks = judgement.verdict == "INCONCLUSIVE" and (too_small or judgement.quality == "INCONCLUSIVE")
     notes = [note for name, window in windows.items() for note in caveats(window, f"the {name} window")]
     same_prices = _at_same_prices(before, after) if cost else None
@@ -54,7 +60,7 @@ def compare(before: Measurement, after: Measurement, max_drop: float) -> Compari
         explains = judgement.cost not in ("UNCLEAR", judged(same_prices).cost)
         notes.insert(0, _price_note(cost, same_prices, explains))
     tasks_needed = tasks_to_settle(success_change_at, max_drop) if needs_tasks else None
-    blockers = unknown + too_small
+    blockers = unknown + too_small + lost
     return Comparison(before, after, max_drop, judgement, success, cost, same_prices, tasks_needed, blockers, notes)
 
 
@@ -78,7 +84,14 @@ def caveats(window: Measurement, name: str) -> list[str]:
         tasks = counted(len(contradictory), "task")
         notes.append(f"Left out of {name}: {tasks} with contradictory outcomes ({', '.join(contradictory[:3])}).")
     if window.tasks_without_requests:
-        notes.append(f"{counted(window.tasks_without_requests, 'task')} in {name} had an outcome but no requests.")
+        idle = counted(window.tasks_without_requests, "task")
+        notes.append(f"{idle} in {name} had an outcome but no requests, and counted as free.")
+    if window.undated_requests:
+        undated = counted(window.undated_requests, "request")
+        notes.append(f"{undated} in {name} had no readable time, and got the prices of {DATA_DATE}.")
+    if files := window.other_files:
+        names = ", ".join(os.path.basename(file) for file in files[:3])
+        notes.append(f"Left out of {name}: {counted(len(files), 'file')} not named as logs are ({names}).")
     if window.other_lines:
         notes.append(f"{counted(window.other_lines, 'line')} in {name} held neither usage nor an outcome.")
     return notes
@@ -107,6 +120,33 @@ def _success_rate(name: str, window: Measurement) -> Interval:
             'and log {"type": "outcome", "task_id": ..., "success": ...} lines or pass --outcomes'
         )
     return window.success_rate
+
+
+def _refuse_shared_outcomes(before: Measurement, after: Measurement) -> None:
+    """One log of outcomes given to both windows makes their success rates equal, whatever happened."""
+    if before.tasks_without_requests and after.tasks_without_requests:
+        ran_before, ran_after = before.task_names(with_requests=True), after.task_names(with_requests=True)
+        idle_before, idle_after = before.task_names(with_requests=False), after.task_names(with_requests=False)
+        if ran_before and ran_after and ran_before <= idle_after and ran_after <= idle_before:
+            raise HarnessdocError(
+                "each window also holds the outcomes of the other's tasks; split that log, or pass a CSV as --outcomes"
+            )
+
+
+def _lost_outcomes(before: Measurement, after: Measurement, success: Interval, max_drop: float) -> list[str]:
+    """Tasks that fail before their outcome is logged would leave the success rate as it was."""
+    was, now = (
+        wilson(window.tasks_without_outcome, window.tasks_without_outcome + len(window.task_costs))
+        for window in (before, after)
+    )
+    growth = newcombe(was, now).low
+    # Where most tasks never had an outcome, outcomes are a sample, and its size says nothing of failures.
+    if was.value > 0.5 or growth <= 0 or success.low - growth > -max_drop / 100:
+        return []
+    return [
+        f"Tasks with no outcome went from {percent(was.value)} to {percent(now.value)}."
+        " If the additional ones failed, the success rate may have dropped by more than is allowed."
+    ]
 
 
 def _moved_spend(before: Measurement, after: Measurement, cost: Interval | None) -> list[str]:

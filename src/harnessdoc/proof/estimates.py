@@ -4,14 +4,18 @@ from collections.abc import Callable
 from datetime import date
 from typing import NamedTuple
 
+import numpy as np
+
 from harnessdoc.pricing.caching import minimum_cacheable_tokens
 from harnessdoc.pricing.families import small_model
 from harnessdoc.pricing.prices import Prices
-from harnessdoc.pricing.tokens import Tokens, Unpriced, cost_at
+from harnessdoc.pricing.tokens import Parts, Tokens, Unpriced, cost_at
 from harnessdoc.proof.spend import Spend
 from harnessdoc.results import Finding
+from harnessdoc.usage.table import Integers
 
-CACHE_LIFETIME = 300  # Seconds: the shortest that a provider documents.
+_SHORTEST_LIFETIME = 300, "five minutes"  # Of any cache that a provider documents.
+_LONG_LIFETIMES = {"cache_write_1h": (3_600, "an hour"), "cache_write_12h": (43_200, "twelve hours")}
 _USUAL_MINIMUM_PREFIX = 1024
 
 
@@ -21,14 +25,23 @@ class Traffic(NamedTuple):
     site: str
     model: str
     spend: Spend
-    warm_share: float | None  # Of requests that came within the cache's lifetime of the last. None without times.
+    times: Integers  # Of the dated requests, in order.
+    long_lived_writes: Parts
     real_time_share: float  # Of the site's spend that was at the standard tier.
     prices: Prices
     day: date
 
     def list_cost(self, tokens: Tokens, model: str = "", tier: str = "standard") -> float:
         rates = self.prices.rates(model or self.model, self.day, tier=tier)
-        return cost_at(rates, tokens, requests=self.spend.requests).total
+        written = self.spend.tokens.cache_write
+        parts = [(name, count * tokens.cache_write // written) for name, count in self.long_lived_writes]
+        return cost_at(rates, tokens, tuple(part for part in parts if part[1]), self.spend.requests).total
+
+    def cache_lifetime(self) -> tuple[int, str]:
+        """The shortest that the site uses, in seconds and in words."""
+        if sum(count for _, count in self.long_lived_writes) < self.spend.tokens.cache_write:
+            return _SHORTEST_LIFETIME
+        return min((_LONG_LIFETIMES[name] for name, _ in self.long_lived_writes), default=_SHORTEST_LIFETIME)
 
     def share_saved_by(self, list_cost: float) -> float:
         """A ratio of list prices, so that the tier and the day of each request stay as they were measured."""
@@ -60,7 +73,7 @@ def _cache_prefix(finding: Finding, traffic: Traffic) -> Estimate:
     tokens, requests = traffic.spend.tokens, traffic.spend.requests
     if not finding.avoidable_tokens or not requests:
         return Estimate(None, "The code does not show how many tokens a cache could serve.")
-    if traffic.warm_share is None:
+    if not len(traffic.times):
         return Estimate(None, "The log has no times, so it does not show how often the cache would be warm.")
     prefix = min(finding.avoidable_tokens, tokens.input // requests)
     minimum = minimum_cacheable_tokens(traffic.model) or _USUAL_MINIMUM_PREFIX
@@ -69,9 +82,12 @@ def _cache_prefix(finding: Finding, traffic: Traffic) -> Estimate:
     # These two are about the very start of the request, so whatever is read from the cache today includes it.
     served = tokens.cache_read if finding.rule in ("HD002", "HD003") else 0
     missed = min(prefix * requests - served, tokens.uncached_input + tokens.cache_write)
-    if missed <= 0:
+    lifetime, lifetime_in_words = traffic.cache_lifetime()
+    warm_share = np.count_nonzero(np.diff(traffic.times) < lifetime) / len(traffic.times)
+    cold = min(round(prefix * requests * (1 - warm_share)), missed)
+    # Reads of a conversation's later turns can hide the misses of its first.
+    if missed <= 0 or (served and missed == cold):
         return Estimate(None, "The log already shows cache reads of this size, so it does not show the misses.")
-    cold = min(round(prefix * requests * (1 - traffic.warm_share)), missed)
     written = min(missed, tokens.cache_write)
     cured = tokens._replace(
         uncached_input=tokens.uncached_input - (missed - written),
@@ -81,8 +97,8 @@ def _cache_prefix(finding: Finding, traffic: Traffic) -> Estimate:
     share = traffic.share_saved_by(traffic.list_cost(cured))
     return Estimate(
         share,
-        f"About {prefix:,} tokens a request are priced as cache reads for the {traffic.warm_share:.0%} of requests"
-        " that came within five minutes of the one before, and as cache writes for the rest."
+        f"About {prefix:,} tokens a request are priced as cache reads for the {warm_share:.0%} of requests"
+        f" that came within {lifetime_in_words} of the one before, and as cache writes for the rest."
         + ("" if share else " At this traffic the cache would not pay."),
     )
 

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from harnessdoc.pricing.prices import Prices
+from harnessdoc.pricing.tokens import TTL_RATES, Parts
 from harnessdoc.proof.ledger import price_table
 from harnessdoc.proof.spend import UNDATED_DAY, Spend, UnpricedModel, grouped, total, unpriced_models
 from harnessdoc.proof.statistics import Interval, cost_per_success, wilson
@@ -81,6 +82,8 @@ class Measurement:
         self.task_successes = outcomes.successes
         self.tasks_with_unpriced_requests = int(np.count_nonzero(self._ledger.task_unpriced[outcomes.tasks]))
         self.tasks_without_requests = int(np.sum(self._ledger.task_requests[outcomes.tasks] == 0))
+        # The first task stands for requests that name none.
+        self.tasks_without_outcome = int(np.count_nonzero(np.delete(self._ledger.task_requests, outcomes.tasks)[1:]))
         self.cost_without_outcome = float(np.delete(self._ledger.task_costs, outcomes.tasks).sum())
 
     def repriced(self, on: date) -> "Measurement":
@@ -90,6 +93,11 @@ class Measurement:
     @property
     def tasks(self) -> list[tuple[float, bool]]:
         return list(zip(self.task_costs, self.task_successes, strict=True))
+
+    def task_names(self, *, with_requests: bool) -> set[str]:
+        """Of the tasks with a known outcome, those that made a request, or those that made none."""
+        tasks, names = self.outcomes.tasks, self._logs.table.tasks.values
+        return {names[task] for task in tasks[(self._ledger.task_requests[tasks] > 0) == with_requests].tolist()}
 
     @property
     def site_models(self) -> dict[str, tuple[str, ...]]:
@@ -104,10 +112,19 @@ class Measurement:
 
     def request_times(self, site: str, model: str) -> Integers:
         """Seconds since 1970, in order, of the dated requests from a site to a model."""
+        times = self._logs.table.times[self._rows(site, model)]
+        return np.sort(times[times != 0])
+
+    def long_lived_writes(self, site: str, model: str) -> Parts:
+        """The tokens that a site wrote to a model's cache for longer than the default, by the name of their rate."""
+        columns, rows = self._logs.table.parts, self._rows(site, model)
+        sums = ((name, int(columns[name][rows].sum())) for name in TTL_RATES if name in columns)
+        return tuple(part for part in sums if part[1])
+
+    def _rows(self, site: str, model: str) -> Integers:
         table = self._logs.table
         of_model = np.array([kind.model == model for kind in table.kinds.values])[table.kinds.rows]
-        of_site = table.sites.rows == table.sites.values.index(site)
-        return np.sort(table.times[of_model & of_site & (table.times != 0)])
+        return np.flatnonzero(of_model & (table.sites.rows == table.sites.values.index(site)))
 
     @cached_property
     def window(self) -> Window | None:

@@ -16,20 +16,17 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from harnessdoc.lint.check import Options, check
 from harnessdoc.lint.outcome import Outcome
 from harnessdoc.pricing.catalog import DATA_DATE
 from harnessdoc.pricing.prices import STANDARD
-from harnessdoc.proof.estimates import CACHE_LIFETIME, Traffic, estimate, why_never_priced
+from harnessdoc.proof.estimates import Traffic, estimate, why_never_priced
 from harnessdoc.proof.figures import money
 from harnessdoc.proof.measure import Measurement
 from harnessdoc.proof.sites import SiteIndex
 from harnessdoc.proof.spend import dollars
 from harnessdoc.results import SEVERITIES, Finding
 from harnessdoc.terminal import printable
-from harnessdoc.usage.table import Integers
 
 
 class Saving(NamedTuple):
@@ -163,10 +160,6 @@ def _traffic(measurement: Measurement, labels: list[str]) -> dict[str, list[Traf
         if label in traffic:
             standard = tiers[label, STANDARD].cost_usd if (label, STANDARD) in tiers else 0.0
             real_time = standard and standard / measurement.by_site[label].cost_usd
-            warm = _warm_share(measurement.request_times(label, model))
-            traffic[label].append(Traffic(label, model, spend, warm, real_time, measurement.prices, day))
+            times, long_lived = measurement.request_times(label, model), measurement.long_lived_writes(label, model)
+            traffic[label].append(Traffic(label, model, spend, times, long_lived, real_time, measurement.prices, day))
     return traffic
-
-
-def _warm_share(times: Integers) -> float | None:
-    return np.count_nonzero(np.diff(times) < CACHE_LIFETIME) / len(times) if len(times) else None

@@ -64,7 +64,9 @@ def session_sums(listing: Listing, prices: Prices) -> SessionSums:
             return result
     transcripts = read_transcripts(listing)
     codex = {each.session: each for each in transcripts.values() if each.agent == "codex"}
-    calls = once_each(call for transcript in transcripts.values() for call in own_calls(transcript, codex))
+    # A resumed session copies the messages of the one before it, which ended first. The first copy stays.
+    by_end = sorted(transcripts.values(), key=lambda each: max((call.request.time for call in each.calls), default=0))
+    calls = once_each(call for transcript in by_end for call in own_calls(transcript, codex))
     splits = Splits.of(sorted({call.request.model for call in calls}), prices)
     skipped = [Skipped(printable(file), *place) for file, each in transcripts.items() for place in each.skipped]
     skipped_lines = sum(transcript.skipped_lines for transcript in transcripts.values())

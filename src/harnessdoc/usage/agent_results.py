@@ -86,7 +86,8 @@ def _baseline(event: AgentEvent, previous: Totals, states: dict[tuple[str, Count
 
 def _requests(turn: Request, growth: Totals) -> Iterator[Request]:
     # Only the main loop's usage says how long its writes live and which tier ran it.
-    main = [model for model, counts in growth.items() if _covers(counts, _counts(turn))]
+    main = [model for model, counts in growth.items() if counts[:4] == turn.tokens]
+    main = main or [model for model, counts in growth.items() if _covers(counts, _counts(turn))]
     for model, (uncached, read, write, output, searches) in growth.items():
         if uncached or read or write or output:
             is_main = main == [model]

@@ -17,6 +17,12 @@ def tier_named(name: object) -> str:
     return "standard" if name in _STANDARD_NAMES else name
 
 
+def set_tier(request: Request, name: object) -> None:
+    """Apply the tier that stands beside the usage. It does not undo the speed or the region that the usage gives."""
+    if (tier := tier_named(name)) != "standard":
+        request.tier = f"{tier}+us" if request.tier == "us" or request.tier.endswith("+us") else tier
+
+
 def from_usage(usage: Usage) -> Request:
     """Raises Unreadable."""
     # LiteLLM repeats its cache counts under Anthropic's names, so Chat's names are tested first.
@@ -137,7 +143,11 @@ def _openai(usage: Usage, total_input: int, output: int, read: Details, written:
         output += written.reasoning_tokens  # Some compatible vendors count reasoning beside the output.
     request = _without_cached(
         total_input,
-        read.cached_tokens or usage.cache_read_input_tokens or usage.cached_input_tokens or 0,
+        read.cached_tokens
+        or usage.cache_read_input_tokens
+        or usage.cached_input_tokens
+        or usage.prompt_cache_hit_tokens
+        or 0,
         read.cache_write_tokens
         or read.cache_creation_tokens
         or usage.cache_creation_input_tokens

@@ -53,13 +53,16 @@ def log_files(path: str) -> tuple[list[str], list[str]]:
     return [file for file in files if is_log[file]], [file for file in files if not is_log[file]]
 
 
-def walk(folder: str) -> Iterator[str]:
+def walk(folder: str, above: tuple[Path, ...] = ()) -> Iterator[str]:
     """Every file below `folder` that is not hidden, sorted. A folder that cannot be listed is an error."""
+    real = Path(folder).resolve()
+    if any(outer.is_relative_to(real) for outer in above):  # A link back up.
+        return
     for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
         if entry.name.startswith("."):
             continue
-        if entry.is_dir(follow_symlinks=False):
-            yield from walk(entry.path)
+        if entry.is_dir():
+            yield from walk(entry.path, (*above, real))
         elif entry.is_file():
             yield entry.path
 

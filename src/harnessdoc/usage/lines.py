@@ -1,9 +1,9 @@
 """Tells what each decoded line is, and collects what it holds."""
 
 from harnessdoc.usage.agent_results import SUMMED, AgentEvent
-from harnessdoc.usage.counts import from_gemini, from_usage, tier_named, with_iterations
+from harnessdoc.usage.counts import from_gemini, from_usage, set_tier, with_iterations
 from harnessdoc.usage.outcomes import outcome_of
-from harnessdoc.usage.records import Request, Unreadable, label, seconds
+from harnessdoc.usage.records import Request, Unreadable, label, seconds, served_model
 from harnessdoc.usage.shapes import Line, Metadata
 from harnessdoc.usage.spans import Span, flat_span, otlp_spans
 from harnessdoc.usage.streams import StreamEvent
@@ -69,6 +69,8 @@ class Collector:
             return bool(body.id)
         if isinstance(body.response, str) and (line.site or line.task_id):
             raise Unreadable("its response is text, not an object with usage")
+        if line.model and (body.input_tokens or body.prompt_tokens) and (line.site or line.task_id):
+            raise Unreadable("its token counts are not in a response's usage")
         return False
 
     def _response(self, line: Line, body: Line, number: int, batch: bool = False) -> bool:
@@ -94,11 +96,11 @@ class Collector:
         if request.model == "<synthetic>":
             return True
         if batch:
-            request.tier = "batch+us" if request.tier.endswith("+us") or request.tier == "us" else "batch"
+            set_tier(request, "batch")
         elif body.service_tier:
-            request.tier = tier_named(body.service_tier)
+            set_tier(request, body.service_tier)
         elif isinstance(body.serviceTier, dict):
-            request.tier = tier_named(body.serviceTier.get("type"))
+            set_tier(request, body.serviceTier.get("type"))
         if usage and usage.is_byok is not None and not request.model.startswith("openrouter/"):
             request.model = f"openrouter/{request.model}"
         if body.message_id and body.session_id:
@@ -173,7 +175,8 @@ def _is_batch_result(envelope: Line, inner: Line) -> bool:
     """A batch result may report the default tier, so only its envelope shows the discount."""
     if envelope.custom_id is not None:
         return inner is envelope.result or isinstance(inner.body, Line)
-    return envelope.key is not None and not (envelope.ts or envelope.site) and inner.usageMetadata is not None
+    has_key = envelope.key is not None and not (envelope.ts or envelope.site)
+    return bool((has_key or envelope.processed_time) and (inner.usageMetadata or inner.usage_metadata))
 
 
 def _is_answer(body: Line) -> bool:
@@ -190,10 +193,7 @@ def _about(line: Line, body: Line) -> Request:
 
 def _describe(request: Request, line: Line, body: Line) -> None:
     """Fill in all but the counts."""
-    model, identifier = label(body.model), body.id
-    # The wrapper's model also wins where it only adds a prefix, which tells Bedrock's prices from Anthropic's.
-    if line.model and model in label(line.model):
-        model = label(line.model)
+    model, identifier = served_model(label(body.model), label(line.model)), body.id
     if identifier is None and isinstance(body.ResponseMetadata, dict):
         identifier = body.ResponseMetadata.get("RequestId")
     request.model, request.id = model, label(identifier)

@@ -9,7 +9,7 @@ from typing import Any
 
 import msgspec
 
-from harnessdoc.usage.counts import from_gemini, from_usage, tier_named
+from harnessdoc.usage.counts import from_gemini, from_usage, set_tier
 from harnessdoc.usage.lines import Collector
 from harnessdoc.usage.records import EARLIEST, LATEST, Unreadable, seconds
 from harnessdoc.usage.shapes import GeminiWireUsage, Usage
@@ -41,6 +41,8 @@ class _Plain(msgspec.Struct, gc=False):
     startTime: None = None
     session_id: None = None
     serviceTier: None = None
+    processed_time: None = None
+    ResponseMetadata: None = None
 
 
 def take_plain(lines: Iterator[NumberedLine], found: Collector) -> Iterator[NumberedLine]:
@@ -81,7 +83,7 @@ def take_plain(lines: Iterator[NumberedLine], found: Collector) -> Iterator[Numb
                 if line.site:
                     request.site = line.site
                 if body.service_tier:
-                    request.tier = tier_named(body.service_tier)
+                    set_tier(request, body.service_tier)
                 requests.append(request)
                 continue
         yield numbered

@@ -1,6 +1,7 @@
 """Reads one piece of a log."""
 
 import io
+import re
 from collections.abc import Iterator
 from itertools import chain, count
 from typing import Any, NamedTuple
@@ -21,6 +22,8 @@ from harnessdoc.usage.table import Batch, batch_of
 _BATCH_SIZE = 50_000
 _DECODER = msgspec.json.Decoder(Line)
 _CLOSER_OF = {b"{": b"}", b"[": b"]"}
+# What stands before or between the records of a saved stream: server-sent events, or Gemini's array.
+_FRAMING = re.compile(rb"^(?:\xef\xbb\xbf)?(?:event: ?[\w.]+\s*$|data: ?(?:\[DONE\])?|,\s*$|\[(?=\{\s*$))?")
 
 
 class Reading(NamedTuple):
@@ -100,10 +103,10 @@ class _Reader:
         return line
 
     def _read_irregular(self, number: int, text: bytes, lines: Iterator[NumberedLine]) -> None:
-        """A blank line, a record that spans lines, an array of records, or damage."""
-        while text.strip():
+        """A blank line, a record that spans lines, an array of records, a saved stream, or damage."""
+        while (text := _FRAMING.sub(b"", text)).strip():
             following = b"", 0
-            if closer := _CLOSER_OF.get(text.removeprefix(b"\xef\xbb\xbf").rstrip()):
+            if closer := _CLOSER_OF.get(text.rstrip()):
                 text, following = self._gather(text, closer, lines)
             try:
                 # An array may have one record on each line.

@@ -1,5 +1,6 @@
 """What the readers make of a log."""
 
+import re
 from datetime import UTC, datetime
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ UNDATED = 0.0
 MOST_NAMED = 100  # Skipped lines whose place is kept. All are counted.
 EARLIEST = datetime(2018, 1, 1, tzinfo=UTC).timestamp()  # Anything older is a placeholder, or time since boot.
 LATEST = datetime(2200, 1, 1, tzinfo=UTC).timestamp()
+_RELEASE = re.compile(r"(?:[-@]20[\d-]{6,8})?(?:-v\d(?::\w+)*)?")
 
 
 class Unreadable(Exception):
@@ -52,7 +54,7 @@ def seconds(stamp: object) -> float:
     """An ISO 8601 time, UTC unless it says otherwise, or a Unix time in any unit from seconds to nanoseconds."""
     if isinstance(stamp, str):
         try:
-            moment = datetime.fromisoformat(stamp)
+            moment = datetime.fromisoformat(stamp.removesuffix(" UTC"))
             time = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
         except ValueError:
             return seconds(float(stamp)) if stamp.replace(".", "", 1).isdecimal() else UNDATED
@@ -63,6 +65,13 @@ def seconds(stamp: object) -> float:
     else:
         return UNDATED
     return time if EARLIEST <= time < LATEST else UNDATED
+
+
+def served_model(answered: str, asked: str) -> str:
+    """The response's model, unless the request spells that same one more fully, as Bedrock's ids do."""
+    before, found, after = asked.rpartition(answered) if answered else ("", "", "")
+    is_same = found and before[-1:] in ("", ".", "/", ":") and _RELEASE.fullmatch(after)
+    return asked if is_same or not answered else answered
 
 
 def label(value: object) -> str:

@@ -63,6 +63,7 @@ class Usage(Struct, gc=False):
     input_tokens_details: Details | None = None
     output_tokens_details: Details | None = None
     is_byok: Any = None
+    prompt_cache_hit_tokens: Count | None = None  # DeepSeek
     # Codex
     cached_input_tokens: Count | None = None
     cache_write_input_tokens: Count | None = None
@@ -135,6 +136,8 @@ class Line(Struct, gc=False):
     task_id: Any = None
     site: Any = None
     response: "Line | list[Line] | str | None" = None
+    input_tokens: Any = None  # Outside a response, counts do not say whether they include the cache's.
+    prompt_tokens: Any = None
     # Responses
     id: Any = None
     type: Any = None
@@ -161,6 +164,7 @@ class Line(Struct, gc=False):
     message: "Line | list[Any] | str | None" = None
     custom_id: Any = None
     key: Any = None
+    processed_time: Any = None  # Vertex AI's.
     result: "Line | list[Any] | str | float | bool | None" = None
     body: "Line | list[Any] | str | None" = None
     messageStart: Any = None

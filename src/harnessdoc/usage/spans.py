@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from harnessdoc.usage.counts import from_usage, tier_named
-from harnessdoc.usage.records import Request, Unreadable, label, seconds
+from harnessdoc.usage.records import Request, Unreadable, label, seconds, served_model
 from harnessdoc.usage.shapes import Line, Usage, convert
 
 # For each of Anthropic's counts, the attributes under gen_ai.usage that carry it, the current name first.
@@ -95,7 +95,7 @@ def _request(attributes: dict[str, Any]) -> Request | None:
     cached = request.cache_read + request.cache_write
     if request.uncached_input >= cached:
         request.uncached_input -= cached
-    request.model = label(_first(attributes, ["gen_ai.response.model", "gen_ai.request.model"]))
+    request.model = served_model(*(label(attributes.get(f"gen_ai.{side}.model")) for side in ("response", "request")))
     request.id = label(attributes.get("gen_ai.response.id"))
     request.tier = tier_named(_first(attributes, _TIERS))
     return request
@@ -107,6 +107,8 @@ def _first(attributes: dict[str, Any], names: Sequence[str]) -> Any:
 
 def _value(typed: dict[str, Any]) -> Any:
     value = next(iter(typed.values()), None)
+    if isinstance(value, float) and value.is_integer():
+        return int(value)
     is_digits = "intValue" in typed and isinstance(value, str) and value.isdecimal() and len(value) < 20
     return int(str(value)) if is_digits else value
 
