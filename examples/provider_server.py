@@ -35,6 +35,8 @@ CHARACTERS_PER_TOKEN = 4
 LOOK_BACK = 20  # Blocks ahead of one of Anthropic's breakpoints at which a cached prefix is still found.
 AUTOMATIC_MINIMUM, AUTOMATIC_STEP = 1024, 128  # Tokens, for OpenAI's and Gemini's caches.
 SHORT_LIFE, LONG_LIFE = 300, 3600  # Seconds.
+# Without these, LiteLLM downloads its prices when it is imported, and a table of headers when it first calls Claude.
+LITELLM_OFFLINE = {"LITELLM_LOCAL_MODEL_COST_MAP": "True", "LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS": "True"}
 
 
 class Failure(NamedTuple):
@@ -91,7 +93,7 @@ class ProviderServer(ThreadingHTTPServer):
             "OPENAI_API_BASE": f"{self.url}/v1",
             "GOOGLE_GEMINI_BASE_URL": self.url,
             "GEMINI_API_BASE": f"{self.url}/v1beta",
-            "LITELLM_LOCAL_MODEL_COST_MAP": "True",
+            **LITELLM_OFFLINE,
             "NO_PROXY": "127.0.0.1",
             "no_proxy": "127.0.0.1",
             **{f"{name}_API_KEY": "simulated-key" for name in ("ANTHROPIC", "OPENAI", "GEMINI")},

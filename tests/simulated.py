@@ -9,9 +9,10 @@ import pytest
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 sys.path.append(str(EXAMPLES))
-os.environ["LITELLM_LOCAL_MODEL_COST_MAP"] = "True"  # Otherwise importing litellm fetches its prices.
 
-from provider_server import Broken, Failure, ProviderServer, Reply, Thinking  # noqa: E402
+from provider_server import LITELLM_OFFLINE, Broken, Failure, ProviderServer, Reply, Thinking  # noqa: E402
+
+os.environ |= LITELLM_OFFLINE
 
 __all__ = ["EXAMPLES", "WAYS", "Broken", "Failure", "ProviderServer", "Reply", "Thinking", "Way", "server"]
 
