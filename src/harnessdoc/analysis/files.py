@@ -89,13 +89,17 @@ def package_folder(package: Value, frame: Frame) -> Value:
     return FilePath(posixpath.normpath(f"{ROOT}/{posixpath.dirname(stem) if is_module else stem}"))
 
 
-def read(path: str, frame: Frame) -> Value:
+def locate(path: str, frame: Frame) -> str | None:
     """A relative path is tried from the root and from each folder down to the reader's, as any may be the working one."""
     project = frame.evaluator.loader.project
     folders = source_of(frame.scope.node).file.split("/")[:-1]
     tried = (posixpath.normpath(posixpath.join(ROOT, *folders[:depth], path)) for depth in range(len(folders) + 1))
     inside = (candidate.removeprefix(ROOT + "/") for candidate in tried if candidate.startswith(ROOT + "/"))
-    file = next((file for file in inside if project.exists(file)), None)
+    return next((file for file in inside if project.exists(file)), None)
+
+
+def read(path: str, frame: Frame) -> Value:
+    project, file = frame.evaluator.loader.project, locate(path, frame)
     if file is None:
         return Opaque()
     try:

@@ -246,6 +246,7 @@ _TABLE: dict[str, Handler] = {
     "builtins.open io.open codecs.open aiofiles.open": _open,
     "copy.copy copy.deepcopy types.MappingProxyType tqdm.tqdm tqdm.auto.tqdm rich.progress.track": _same,
     "builtins.staticmethod importlib.resources.as_file omegaconf.OmegaConf.to_container": _same,
+    "harnessdoc.instrument harnessdoc.load().instrument": lambda given: given.get(0, "client", default=LOST),
     "typing.cast funcy.select_values": lambda given: given.get(1),
     "functools.partial": lambda given: Partial(given.get(0), given.replace(given.positional[1:])),
     "random.choice": _on_first(lambda value, _: any_item(value)),

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from astroid import nodes
 
 from harnessdoc.analysis.callers import CallGraph, Resolver
+from harnessdoc.analysis.controls import Controls
 from harnessdoc.analysis.edges import Edge
 from harnessdoc.analysis.evaluator import Evaluator
 from harnessdoc.analysis.frames import Frame
@@ -42,8 +43,10 @@ class Routes:
     def __init__(self, evaluator: Evaluator, graph: CallGraph, settings: Settings) -> None:
         self._evaluator = evaluator
         self._graph = graph
-        self._surroundings = Surroundings(graph, Resolver(evaluator.loader))
-        self._runner = Runner(evaluator, settings)
+        resolver = Resolver(evaluator.loader)
+        controls = Controls(graph, resolver)
+        self._surroundings = Surroundings(graph, resolver, controls)
+        self._runner = Runner(evaluator, settings, controls)
         self._visits: Counter[tuple[Edge, Node]] = Counter()
         self._climbed: set[tuple[Node, tuple[Sent, ...]]] = set()
         self._own_text: set[str] = set()

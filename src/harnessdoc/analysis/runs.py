@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeAlias
 from astroid import nodes
 
 from harnessdoc.analysis import sdks
+from harnessdoc.analysis.controls import Controls, models_under, truncated_under
 from harnessdoc.analysis.edges import Edge
 from harnessdoc.analysis.evaluator import Evaluator
 from harnessdoc.analysis.frames import Frame
@@ -33,7 +34,8 @@ class Run(NamedTuple):
 
 
 class Runner:
-    def __init__(self, evaluator: Evaluator, settings: Settings) -> None:
+    def __init__(self, evaluator: Evaluator, settings: Settings, controls: Controls) -> None:
+        self._controls = controls
         self._evaluator = evaluator
         self._settings = settings
         # Sites in one function share their callers' frames, and with them all that was worked out there.
@@ -54,9 +56,9 @@ class Runner:
             frames.insert(0, entry.frame)
         for edge, frame in zip(edges, frames, strict=True):
             conditions += self._to_reach(edge, frame)
-        sent, unknowns = self._sent(edges, frames[0], conditions, repeaters)
+        sent, unknowns = self._sent(edges, frames, conditions, repeaters)
         if not sent and len(edges) == 1:  # A site is listed even if we think that it cannot be reached.
-            sent, unknowns = self._sent(edges, frames[0], [], repeaters)
+            sent, unknowns = self._sent(edges, frames, [], repeaters)
         functions = {top.scope.node, *top.scope.node.node_ancestors()}
         # With nothing sent, it may be the URL or the client that only a caller shows.
         is_open = any(awaits_caller(value, functions) for value in unknowns) if sent else bool(top.parameters_read)
@@ -68,9 +70,9 @@ class Runner:
         return [(self._evaluator.test(test, frame), TRUE if outcome else FALSE) for test, outcome in tests]
 
     def _sent(
-        self, edges: Sequence[Edge], frame: Frame, conditions: list[Condition], repeaters: Collection[Node]
+        self, edges: Sequence[Edge], frames: Sequence[Frame], conditions: list[Condition], repeaters: Collection[Node]
     ) -> tuple[tuple[Sent, ...], set[Value]]:
-        site = edges[0]
+        site, frame = edges[0], frames[0]
         callee, arguments = frame.eval(site.callee), site.arguments(frame)
         declared = self._declared_models(edges)
         unknowns: set[Value] = set()
@@ -81,12 +83,12 @@ class Runner:
             options = recognise(callee, arguments, world, self._settings.wrappers)
             if options is None:
                 return None
-            made = []
-            for model in declared or [""]:
+            made, tasks = [], self._controls.tasks(options.callee, edges, frames)
+            for model in [text(name, site.node) for name in declared] or models_under(tasks, options):
                 if model:
-                    options.set("model", text(model, site.node))
+                    options.set("model", model)
                 prefix = Prefix(world, self._evaluator, site.node, repeaters)
-                made.append(normalise(options, world, prefix, self._project_marks))
+                made.append(truncated_under(tasks, normalise(options, world, prefix, self._project_marks)))
                 unknowns.update(prefix.unknowns, [] if options.sdk.resources else [options.callee])
             return made
 

@@ -6,11 +6,11 @@ from functools import cache
 from astroid import nodes
 
 from harnessdoc.analysis.callers import CallGraph, Resolver
+from harnessdoc.analysis.controls import Controls
 from harnessdoc.analysis.discards import discard_of, is_only_returned
 from harnessdoc.analysis.edges import Edge, Way
 from harnessdoc.analysis.frames import Frame
 from harnessdoc.analysis.loops import Loops
-from harnessdoc.analysis.loops.budgets import is_under_budget
 from harnessdoc.analysis.loops.items import (
     FEW_ROUNDS,
     collection_of,
@@ -19,6 +19,7 @@ from harnessdoc.analysis.loops.items import (
     rounds_are_independent,
 )
 from harnessdoc.analysis.loops.limits import enforces_limit
+from harnessdoc.analysis.loops.timeouts import is_under_timeout
 from harnessdoc.analysis.requests import Sent
 from harnessdoc.analysis.source import place_of, scope_of, source_of, spelling
 from harnessdoc.analysis.syntax import Node, last_name, owner
@@ -29,8 +30,8 @@ _MOST_EARLIER_CALLS = 20  # In a longer function, a regex is probably about some
 
 
 class Surroundings:
-    def __init__(self, graph: CallGraph, resolver: Resolver) -> None:
-        self._resolver = resolver
+    def __init__(self, graph: CallGraph, resolver: Resolver, controls: Controls) -> None:
+        self._controls = controls
         self._loops = Loops(graph, resolver)
         # Routes share most of their edges. These caches last as long as this object.
         self._follows_regex = cache(_follows_regex)
@@ -53,7 +54,10 @@ class Surroundings:
         return tuple(
             request._replace(
                 route=route,
-                loops=(*request.loops, *(loop._replace(grows_history=node in grown_by) for node, loop in loops)),
+                loops=(
+                    *(self._controls.bounded(loop, edges[0].node, edges, frames) for loop in request.loops),
+                    *(loop._replace(grows_history=node in grown_by) for node, loop in loops),
+                ),
                 discard=discard,
                 follows_regex=follows_regex,
                 has_twin=has_twin,
@@ -79,6 +83,8 @@ class Surroundings:
                 is_unlimited = loop.retries_forever or loop.only_model_ends_it
                 if is_unlimited and self._is_limited_elsewhere(node, holders[:index], edges[index + 1 :]):
                     loop = Loop(loop.place, loop.form)
+                elif is_unlimited:
+                    loop = self._controls.bounded(loop, node, edges, frames, index)
                 if owner(node) is holders[index] and (collection := collection_of(node)) is not None:
                     rounds = most_rounds(collection, frame)
                     loop = loop._replace(most_rounds=rounds)
@@ -90,7 +96,7 @@ class Surroundings:
 
     def _is_limited_elsewhere(self, loop: Node, callees: Sequence[Node], callers: Sequence[Edge]) -> bool:
         outer = (loop, *(edge.node for edge in callers))
-        return any(map(self._enforces_limit, callees)) or any(is_under_budget(node, self._resolver) for node in outer)
+        return any(map(self._enforces_limit, callees)) or any(map(is_under_timeout, outer))
 
 
 def _follows_regex(call: Node) -> bool:

@@ -18,6 +18,14 @@ Use instead:
 @retry(wait=wait_exponential(), stop=stop_after_attempt(5))
 def translate(text): ...
 ```
+
+Or give the task a budget in `harness.yaml`, such as `tasks: {translate: {budget: {max_model_calls: 5}}}`:
+```python
+harness = harnessdoc.load("harness.yaml")
+client = harness.instrument(client)
+with harness.run("translate"):
+    translate(text)
+```
 """
 
 from collections.abc import Iterator
@@ -40,7 +48,8 @@ def check(site: CallSite, request: Request, context: Context) -> Iterator[Proble
                 loop.place,
                 f"This {loop.form} retries the call at {site.place} without limit"
                 + (f": {loop.hint}" if loop.hint else ""),
-                _CURES.get(loop.form.split()[0], "Count the attempts on every path, and raise after the last one"),
+                _CURES.get(loop.form.split()[0], "Count the attempts on every path, and raise after the last one")
+                + "; or put it inside `with harness.run(...)`, with a `budget` in harness.yaml",
                 [the_call(request)],
             )
 

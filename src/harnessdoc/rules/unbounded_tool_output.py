@@ -4,7 +4,8 @@ Finds the output of a command, file or URL that the model chose going into a too
 ## Why it matters
 One `cat` of a log file can add a hundred thousand tokens, and every later round sends them again.
 
-It stays silent if a slice, a length check, a bounded read or an unknown helper is on the way.
+It stays silent if a slice, a length check, a bounded read or an unknown helper is on the way, or if the call's task
+in `harness.yaml` has `context: {truncate: true}`.
 
 ## Example
 ```python
@@ -12,9 +13,11 @@ output = subprocess.run(block.input["command"], shell=True, capture_output=True,
 results.append({"type": "tool_result", "tool_use_id": block.id, "content": output})
 ```
 
-Use instead:
+Use instead, to keep the start, the end and the errors between them:
 ```python
-results.append({"type": "tool_result", "tool_use_id": block.id, "content": output[:20_000]})
+from harnessdoc.runtime.context import truncate
+
+results.append({"type": "tool_result", "tool_use_id": block.id, "content": truncate(output)})
 ```
 """
 
@@ -32,7 +35,8 @@ def check(site: CallSite, request: Request, context: Context) -> Iterator[Proble
                 segment.source,
                 f"The output of a {segment.unlimited} that the model chose goes into a tool result with no size limit, "
                 f"and the call at {site.place} re-sends it each round",
-                "Cut it to a fixed size, and keep the start and the end",
+                "Cut it to a fixed size with `harnessdoc.runtime.context.truncate(output)`, "
+                "or with `context: {truncate: true}` in harness.yaml",
                 [Related(segment.origin, "it becomes a tool result here"), the_call(request)],
             )
 

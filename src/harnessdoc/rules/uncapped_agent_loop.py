@@ -20,6 +20,15 @@ for _ in range(MAX_TURNS):
         break
     response = next_turn(response)
 ```
+
+Or give the task a budget in `harness.yaml`, such as `tasks: {agent: {budget: {max_model_calls: 20, max_usd: 0.50}}}`:
+```python
+harness = harnessdoc.load("harness.yaml")
+client = harness.instrument(client)
+with harness.run("agent"):
+    while response.stop_reason == "tool_use":
+        response = next_turn(response)
+```
 """
 
 from collections.abc import Iterator
@@ -35,7 +44,8 @@ def check(site: CallSite, request: Request, context: Context) -> Iterator[Proble
                 loop.place,
                 f"Only the model's own output ends this {loop.form} around the call at {site.place}"
                 + (f": {loop.hint}" if loop.hint else ""),
-                "Stop after a fixed number of turns, or at a budget or deadline",
+                "Stop after a fixed number of turns; "
+                "or put it inside `with harness.run(...)`, with a `budget` in harness.yaml",
                 [the_call(request)],
             )
 

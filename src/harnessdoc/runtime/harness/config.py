@@ -26,7 +26,18 @@ class Config(NamedTuple):
 
 def read_config(path: Path, environment: str | None = None) -> Config:
     """Imports nothing that the file names."""
+    return _config(_lineage(path, ()), environment)
+
+
+def read_every_config(path: Path) -> list[Config]:
+    """With no overlay, and then with each."""
     files = _lineage(path, ())
+    environments = dict.fromkeys(name for _, content in files for name in content.get("environments", ()))
+    return [_config(files, environment) for environment in [None, *environments]]
+
+
+def _config(files: list[tuple[Path, Settings]], environment: str | None) -> Config:
+    path = files[-1][0]
     whole: Settings = reduce(_merged, (content for _, content in files), {})
     if environment:
         overlays = whole.get("environments", {})
