@@ -6,6 +6,7 @@ import pytest
 from harnessdoc.errors import HarnessdocError
 from harnessdoc.pricing.listed import list_price
 from harnessdoc.pricing.prices import Prices
+from harnessdoc.pricing.tokens import Unpriced
 
 DAY = date(2026, 12, 15)
 
@@ -49,6 +50,20 @@ def test_a_new_model_with_dated_rows_tiers_and_long_context(prices_with):
 def test_a_deployment_can_be_the_same_as_a_model(prices_with, tmp_path):
     prices_with({"azure/prod": {"same_as": "gpt-4o", "output": 9}})
     assert list_price("azure/prod", tmp_path)[:3] == (2.5, 9, 1.25)
+
+
+def test_same_as_follows_a_chain_and_survives_a_circle(prices_with):
+    prices = prices_with(
+        {
+            "alias": {"same_as": "azure/prod", "input": 2},
+            "azure/prod": {"same_as": "gpt-4o", "output": 9},
+            "hen": {"same_as": "egg"},
+            "egg": {"same_as": "hen"},
+        }
+    )
+    assert [prices.rates("alias", DAY)[name] for name in ("input", "output", "cache_read")] == [2, 9, 1.25]
+    with pytest.raises(Unpriced):
+        prices.rates("hen", DAY)
 
 
 def test_the_file_has_a_check_by_date_of_its_own(prices_with):

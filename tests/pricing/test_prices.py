@@ -212,3 +212,12 @@ def test_every_exact_name_in_the_data_resolves():
 )
 def test_minimum_cacheable_tokens(model, minimum):
     assert minimum_cacheable_tokens(model) == minimum
+
+
+def test_only_the_region_combines_with_another_tier(prices):
+    def input_rate(tier):
+        return prices.rates("claude-opus-5-5", DAY, tier=tier)["input"]
+
+    assert (input_rate("batch+us"), input_rate("us+batch"), input_rate("standard+us")) == (2.2, 2.2, 4.4)
+    with pytest.raises(Unpriced, match=r"batch\+fast"):
+        input_rate("batch+fast")

@@ -57,3 +57,8 @@ def test_pythons_results_are_priced_at_base_rates_with_the_main_loops_lifetimes(
     turn = usage(10**6, 0, 0, 10**6, cache_creation={"ephemeral_1h_input_tokens": 10**6})
     line = {"session_id": "s", "num_turns": 40, "total_cost_usd": 99, "usage": turn, "model_usage": totals}
     assert measured(line).total.cost_usd == pytest.approx(0.1 + 0.2)
+
+
+def test_a_busier_subagent_does_not_hide_the_main_loops_tier(measured):
+    line = {**result(10**6, 10**6, subagent=2 * 10**6), "usage": usage(10**6, 0, speed="fast")}
+    assert {model: spend.cost_usd for model, spend in measured(line).by_model.items()} == {OPUS: 8, HAIKU: 2}

@@ -1,6 +1,7 @@
 import gzip
 import json
 import os
+import signal
 import subprocess
 import sys
 
@@ -41,6 +42,7 @@ TWO = [wrapped(message(id="a")), wrapped(message(id="b"))]
         ({**chat(id=None), "usage": None}, "no usage"),
         (wrapped({"text": "hi"}, "t"), "no usage"),
         (wrapped("ChatCompletion(id=1)", "t"), "is text"),
+        ({"task_id": "t", "model": "gpt-4o", "input_tokens": 5}, "not in a response's usage"),
         (delta(output_tokens=5), "no message_start"),
         (outcome("t", "maybe"), "neither true nor false"),
         (outcome(None, True), "no task_id"),
@@ -105,6 +107,15 @@ def test_a_folder_and_a_file_given_twice(write):
     assert (result.total.requests, result.other_files) == (2, [str(root / "notes.txt")])
 
 
+def test_linked_folders_are_read_once(write):
+    root = write(
+        {"logs/week1/a.jsonl": jsonl(message()), "disk/b.jsonl": jsonl(message()), "c.jsonl": jsonl(message())}
+    )
+    for name, target in {"current": "week1", "week2": "../disk", "week1/up": "..", "project": ".."}.items():
+        (root / "logs" / name).symlink_to(target)
+    assert measure([root / "logs"]).total.requests == 2
+
+
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
 def test_stdin(tmp_path, pack):
     command = [sys.executable, "-m", "harnessdoc", "measure", "-", "--json"]
@@ -145,6 +156,20 @@ def test_pieces_read_in_parallel_give_the_same_result(measured, monkeypatch):
     split = measured(*lines)
     assert (split.total, sorted(split.tasks), split.skipped) == (whole.total, sorted(whole.tasks), whole.skipped)
     assert (whole.total.requests, whole.skipped_lines) == (550, 4)
+
+
+def test_workers_end_when_their_parent_is_killed():
+    script = f"""
+import os, signal
+from harnessdoc.usage import files, parallel, reader
+from functools import partial
+os.sched_getaffinity = lambda _: (0, 1)
+pieces = [files.Piece({os.devnull!r}, 2**30)] * 2
+list(parallel.read_all(partial(reader.read_piece, "task_id"), pieces, lambda: os.kill(os.getpid(), signal.SIGKILL)))
+"""
+    # A worker that lived on would hold the output open.
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=60, check=False)
+    assert done.returncode == -signal.SIGKILL
 
 
 KEYS = st.sampled_from([*Line.__struct_fields__, *Usage.__struct_fields__, "scopeSpans", "spans"])

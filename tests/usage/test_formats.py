@@ -12,6 +12,7 @@ from harnessdoc.usage.responses import price_response
 from usage.logged import OPUS, SOL, WHEN, chat, delta, message, outcome, span, start, usage, wrapped
 
 FLASH = "gemini-3.8-flash"  # In 2026: $0.75 in, $0.075 read, $3.75 out.
+HAIKU = "claude-haiku-4-5"
 BEDROCK_OPUS = "global.anthropic.claude-opus-5-5"
 RESPONSE = {
     "id": "resp_1",
@@ -138,6 +139,22 @@ CASES = {
         495,
     ),
     "gemini batch": ([{"key": "a", "response": GEMINI}], (800, 200, 0, 100), 495),
+    "vertex batch": ([{"processed_time": WHEN, "response": GEMINI_DUMP}], (1000, 0, 0, 100), 562.5),
+    "deepseek's cache count": (
+        [{"model": SOL, "usage": {"prompt_tokens": 1000, "completion_tokens": 100, "prompt_cache_hit_tokens": 200}}],
+        (800, 200, 0, 100),
+        2620,
+    ),
+    "a default tier beside the usage": (
+        [{**message(speed="fast", inference_geo="us"), "service_tier": "default"}],
+        (1000, 0, 0, 100),
+        13_200,
+    ),
+    "a batch in the US": (
+        [{"custom_id": "a", "result": {"type": "succeeded", "message": message(inference_geo="us")}}],
+        (1000, 0, 0, 100),
+        3300,
+    ),
     "gemini audio": (
         [
             {
@@ -221,9 +238,59 @@ def test_a_body_without_a_model_is_unpriced(measured):
     assert measured({"usage": CONVERSE}).unpriced == [("", "the log names no model", 1)]
 
 
-def test_the_wrappers_model_only_fills_in_or_adds_a_prefix(measured):
-    result = measured(wrapped(message(), model=f"us.anthropic.{OPUS}"), wrapped(message(), model="smart"))
-    assert list(result.by_model) == [f"us.anthropic.{OPUS}", OPUS]
+@pytest.mark.parametrize(
+    ("asked", "answered", "priced"),
+    [
+        ("smart", OPUS, OPUS),
+        (OPUS, None, OPUS),
+        (f"us.anthropic.{OPUS}", OPUS, f"us.anthropic.{OPUS}"),
+        (f"eu.anthropic.{HAIKU}-20251001-v1:0", f"{HAIKU}-20251001", f"eu.anthropic.{HAIKU}-20251001-v1:0"),
+        (f"{HAIKU}@20251001", f"{HAIKU}-20251001", f"{HAIKU}@20251001"),
+        ("azure/gpt-4o", "gpt-4o-2024-08-06", "azure/gpt-4o-2024-08-06"),
+        ("gpt-4o", "gpt-4o-2024-05-13", "gpt-4o-2024-05-13"),
+        ("gpt-4o-2024-08-06", "gpt-4o-2024-05-13", "gpt-4o-2024-05-13"),
+        ("gpt-4o-mini", "gpt-4o", "gpt-4o"),
+        ("my-gpt-4o", "gpt-4o", "gpt-4o"),
+    ],
+)
+def test_the_requests_model_only_fills_in_or_names_the_provider(measured, asked, answered, priced):
+    traced = span(1, model=asked, attributes={"gen_ai.response.model": answered}, input_tokens=5)
+    result = measured(wrapped(message(model=answered), model=asked), traced)
+    assert {model: spend.requests for model, spend in result.by_model.items()} == {priced: 2}
+
+
+def test_a_converse_response_logged_twice_counts_once(measured):
+    body = {"model": BEDROCK_OPUS, "usage": CONVERSE, "ResponseMetadata": {"RequestId": "r1"}}
+    assert measured(wrapped(body), wrapped(body)).total.requests == 1
+
+
+def test_a_vertex_batch_result_has_its_own_time(measured):
+    assert list(measured({"processed_time": WHEN, "response": GEMINI}).by_day) == ["2026-12-15"]
+
+
+@pytest.mark.parametrize(
+    "stamp", ["2027-01-27 00:53:32.345 UTC", "2027-01-26T19:53:32-05:00", "1801011212", "1801011212345", 1801011212345]
+)
+def test_times(measured, stamp):
+    assert measured(wrapped(message(), ts=stamp)).window.first == datetime(2027, 1, 27, 0, 53, 32, tzinfo=UTC)
+
+
+def server_sent(case):
+    events = (f"event: {line.get('type', 'chunk')}\r\ndata: {json.dumps(line)}\r\n\r\n" for line in CASES[case][0])
+    return "".join(events) + "data: [DONE]"
+
+
+@pytest.mark.parametrize(
+    ("case", "text"),
+    [
+        *((case, server_sent(case)) for case in ("messages stream", "chat stream", "responses stream")),
+        ("gemini stream", "[" + "\n,\r\n".join(json.dumps(x, indent=2) for x in CASES["gemini stream"][0]) + "\n]"),
+    ],
+    ids=range(4),
+)
+def test_a_stream_saved_as_it_was_sent(measured, case, text):
+    result = measured(text)
+    assert (result.total.requests, result.total.tokens, result.skipped) == (1, CASES[case][1], [])
 
 
 def test_a_declined_attempt_is_unpriced(measured):
@@ -255,8 +322,20 @@ def test_indented_spans_take_their_task_from_an_ancestor(measured):
     assert (result.by_site["agent"].tokens, result.total.requests, result.skipped) == ((50, 0, 0, 5), 1, [])
 
 
+def test_a_response_with_a_loggers_context_is_no_span(measured):
+    beside = {"context": {"user": 1}, "attributes": {"region": "eu"}}
+    assert measured({"response": message(), **beside}, {**message(), **beside}).total.requests == 2
+
+
 def test_a_span_that_leaves_cache_out_of_its_input(measured):
     assert measured(span(1, input_tokens=5, cache_read__input_tokens=900)).total.tokens == (5, 900, 0, 0)
+
+
+def test_a_spans_counts_may_be_whole_floats(measured):
+    pairs = [{"key": "gen_ai.usage.input_tokens", "value": {"doubleValue": 30.0}}]
+    export = {"resourceSpans": [{"scopeSpans": [{"spans": [{"attributes": pairs}]}]}]}
+    result = measured(span(1, input_tokens=5.0), export, span(2, input_tokens=5.5))
+    assert (result.total.tokens.input, result.skipped_lines) == (35, 1)
 
 
 def test_otlp(measured):

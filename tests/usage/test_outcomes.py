@@ -48,3 +48,10 @@ def test_rows_of_another_window_are_not_free_successes(with_outcomes):
 def test_an_unclear_file_is_an_error(with_outcomes, text, message):
     with pytest.raises(HarnessdocError, match=message):
         with_outcomes(text)
+
+
+def test_a_windows_code_page_matters_only_in_the_ids(measured, write):
+    root = write({"notes.csv": b"task_id;success;note\n1001;1;caf\xe9\n", "ids.csv": b"task_id;success\ncaf\xe9;1\n"})
+    assert measured(*LOG, outcomes=root / "notes.csv").tasks == [(1, True)]
+    with pytest.raises(HarnessdocError, match=r"ids\.csv:2: .* save the file as CSV UTF-8"):
+        measured(*LOG, outcomes=root / "ids.csv")

@@ -45,6 +45,22 @@ def test_filters(read_sessions):
     assert read_sessions(HOME, cwd=Path("/elsewhere")).sessions == []
 
 
+def test_a_resumed_session_does_not_take_over_the_cost_of_the_first(read_sessions):
+    later = assistant("m2", 500_000, 0, session="a", ts="2026-12-16T00:00:00Z")
+    files = {
+        "a.jsonl": [assistant("m1", 250_000, 0, session="a"), later],
+        "b.jsonl": [assistant("m1", 250_000, 0, session="b")],
+    }
+    assert {each.id: each.spend.cost_usd for each in read_sessions(files).sessions} == {"a": 2, "b": 1}
+
+
+def test_a_project_folder_with_a_second_name_is_read_once(read_sessions, tmp_path):
+    (tmp_path / "projects").mkdir()
+    (tmp_path / "projects/renamed").symlink_to("shop")
+    result = read_sessions({"projects/shop/s.jsonl": [assistant(None), "torn"]})
+    assert (result.total.requests, result.skipped_lines) == (1, 1)
+
+
 def test_long_context_is_judged_for_each_request(read_sessions):
     lines = [
         assistant(f"m{n}", size, 0, model="claude-haiku-5-5") for n, size in enumerate([100_000, 100_000, 200_000])

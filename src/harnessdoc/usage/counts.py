@@ -18,7 +18,7 @@ def tier_named(name: object) -> str:
 
 
 def set_tier(request: Request, name: object) -> None:
-    """Apply the tier that stands beside the usage. It does not undo the speed or the region that the usage gives."""
+    """Apply the tier that stands beside the usage. The usage's region stays, and a default tier changes nothing."""
     if (tier := tier_named(name)) != "standard":
         request.tier = f"{tier}+us" if request.tier == "us" or request.tier.endswith("+us") else tier
 

@@ -28,7 +28,7 @@ class Collector:
         """Whether the line was of a known kind. Raises Unreadable."""
         if line.type == "outcome":
             return self._outcome(line)
-        if line.resourceSpans is not None or (isinstance(line.attributes, dict) and isinstance(line.context, dict)):
+        if line.resourceSpans is not None or _is_flat_span(line):
             return self._spans(line)
         return self._unwrap(line, line, number)
 
@@ -167,6 +167,12 @@ class Collector:
         return True
 
 
+def _is_flat_span(line: Line) -> bool:
+    """A structured logger may put a context and attributes beside a response, too."""
+    has_keys = isinstance(line.attributes, dict) and isinstance(line.context, dict)
+    return has_keys and not (isinstance(line.response, (Line, list)) or _has_usage(line))
+
+
 def _has_usage(body: Line) -> bool:
     return bool(body.usage or body.usageMetadata or body.usage_metadata)
 
@@ -198,4 +204,4 @@ def _describe(request: Request, line: Line, body: Line) -> None:
         identifier = body.ResponseMetadata.get("RequestId")
     request.model, request.id = model, label(identifier)
     request.task, request.site = label(line.task_id), label(line.site)
-    request.time = seconds(line.ts or line.timestamp) or seconds(body.created or body.created_at)
+    request.time = seconds(line.ts or line.timestamp) or seconds(body.created or body.created_at or line.processed_time)

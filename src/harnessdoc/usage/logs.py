@@ -25,6 +25,7 @@ class Logs(NamedTuple):
     skipped: list[Skipped]  # The first of them.
     other_lines: int
     other_files: list[str]  # In a given folder, but not named as logs are.
+    outcome_files: list[str]  # Those with outcomes and no usage.
 
 
 def read_logs(paths: Sequence[str], task_key: str) -> Logs:
@@ -127,4 +128,5 @@ class _Merger:
             sorted([*late, *(place for places in self._skipped.values() for place in places)])[:MOST_NAMED],
             self.total("other", self._tallies),
             other_files,
+            [file for file, tally in self._tallies.items() if tally["outcomes"] and not tally["usage"]],
         )

@@ -35,6 +35,8 @@ def read_outcomes(path: Path, task_key: str, logged_tasks: Collection[str]) -> l
         if not task:
             raise HarnessdocError(f"{path}:{line}: the row has an outcome but no {task_key}")
         if task not in logged_tasks:
+            if "\N{REPLACEMENT CHARACTER}" in task:
+                raise HarnessdocError(f"{path}:{line}: the {task_key} is not UTF-8 text; save the file as CSV UTF-8")
             if _ROUNDED_NUMBER.fullmatch(task):
                 raise HarnessdocError(f"{path}:{line}: a spreadsheet rounded the id {task}; save that column as text")
             # Spreadsheets drop an id's leading zeros, and give it decimals or thousands separators.
@@ -53,10 +55,7 @@ def _number(text: str) -> str:
 
 
 def _rows(path: Path, task_key: str) -> Iterator[tuple[int, str, str]]:
-    try:
-        text = path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise HarnessdocError(f"{path} is not UTF-8 text; save it as CSV UTF-8") from None
+    text = path.read_text(encoding="utf-8-sig", errors="replace")  # Other columns may be in any code page.
     task_names = _column_name(task_key), "taskid"
     for delimiter in ",;\t|":
         reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
@@ -74,7 +73,7 @@ def _rows(path: Path, task_key: str) -> Iterator[tuple[int, str, str]]:
                     return
         except csv.Error as error:
             raise HarnessdocError(f"{path}:{reader.line_num}: {error}") from None
-    raise HarnessdocError(f"{path} has no header row with the columns {task_key} and success")
+    raise HarnessdocError(f"{path} has no header row with the columns {task_key} and success, or is not CSV UTF-8")
 
 
 def _column_name(cell: str) -> str:

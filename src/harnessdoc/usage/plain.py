@@ -68,7 +68,7 @@ def take_plain(lines: Iterator[NumberedLine], found: Collector) -> Iterator[Numb
                 model = None
         except (ValueError, RecursionError, Unreadable):
             model = None
-        if model and (line.model is None or line.model == model):
+        if model and (line.model is None or line.model == model) and line.type != "outcome":
             stamp = line.ts
             if type(stamp) is datetime:
                 since = stamp - (_NAIVE_EPOCH if stamp.tzinfo is None else _EPOCH)

@@ -1,5 +1,6 @@
 """What the readers make of a log."""
 
+import functools
 import re
 from datetime import UTC, datetime
 from typing import NamedTuple
@@ -12,7 +13,10 @@ UNDATED = 0.0
 MOST_NAMED = 100  # Skipped lines whose place is kept. All are counted.
 EARLIEST = datetime(2018, 1, 1, tzinfo=UTC).timestamp()  # Anything older is a placeholder, or time since boot.
 LATEST = datetime(2200, 1, 1, tzinfo=UTC).timestamp()
-_RELEASE = re.compile(r"(?:[-@]20[\d-]{6,8})?(?:-v\d(?::\w+)*)?")
+_UNIX_TIME = re.compile(r"\d{10,}(?:\.\d*)?")
+_SNAPSHOT = r"(?P<day>[-@]20\d\d-?\d\d-?\d\d)?"
+_ANSWERED = re.compile(rf"(?P<name>.+?){_SNAPSHOT}", re.DOTALL)
+_RELEASE = re.compile(rf"{_SNAPSHOT}(?:-v\d(?::\w+)*)?")
 
 
 class Unreadable(Exception):
@@ -53,11 +57,13 @@ class Request(msgspec.Struct, gc=False, array_like=True):
 def seconds(stamp: object) -> float:
     """An ISO 8601 time, UTC unless it says otherwise, or a Unix time in any unit from seconds to nanoseconds."""
     if isinstance(stamp, str):
+        if _UNIX_TIME.fullmatch(stamp):  # First, since 1801011212345 is also ISO 8601 for a time in 1801.
+            return seconds(float(stamp))
         try:
             moment = datetime.fromisoformat(stamp.removesuffix(" UTC"))
-            time = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
         except ValueError:
-            return seconds(float(stamp)) if stamp.replace(".", "", 1).isdecimal() else UNDATED
+            return UNDATED
+        time = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
     elif isinstance(stamp, (int, float)) and stamp < 1e20:
         time = stamp
         while time >= LATEST:
@@ -67,11 +73,19 @@ def seconds(stamp: object) -> float:
     return time if EARLIEST <= time < LATEST else UNDATED
 
 
+@functools.lru_cache(maxsize=1024)
 def served_model(answered: str, asked: str) -> str:
-    """The response's model, unless the request spells that same one more fully, as Bedrock's ids do."""
-    before, found, after = asked.rpartition(answered) if answered else ("", "", "")
-    is_same = found and before[-1:] in ("", ".", "/", ":") and _RELEASE.fullmatch(after)
-    return asked if is_same or not answered else answered
+    """The response's model, with the provider that the request names for that same one: it decides the price."""
+    served = _ANSWERED.fullmatch(answered)
+    if served is None:
+        return asked
+    provider, found, after = asked.rpartition(served["name"])
+    release = _RELEASE.fullmatch(after)
+    if not (found and release and provider[-1:] in ("", ".", "/", ":")):
+        return answered
+    if served["day"] and not (release["day"] and release["day"][1:] == served["day"][1:]):
+        return provider + answered
+    return asked
 
 
 def label(value: object) -> str:

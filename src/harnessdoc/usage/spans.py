@@ -19,6 +19,7 @@ _COUNTS = {
         "cache_creation_input_tokens",
     ),
 }
+_HOUR_WRITES = "anthropic.usage.cache_creation.ephemeral_1h_input_tokens"
 _TIERS = ("openai.response.service_tier", "gen_ai.openai.response.service_tier", "anthropic.usage.service_tier")
 
 
@@ -89,7 +90,7 @@ def _request(attributes: dict[str, Any]) -> Request | None:
     counts = {count: _first(attributes, [f"gen_ai.usage.{name}" for name in names]) for count, names in _COUNTS.items()}
     if counts["input_tokens"] is None and counts["output_tokens"] is None:
         return None
-    hour = {"ephemeral_1h_input_tokens": attributes.get("anthropic.usage.cache_creation.ephemeral_1h_input_tokens")}
+    hour = {"ephemeral_1h_input_tokens": _first(attributes, [_HOUR_WRITES])}
     request = from_usage(convert({**counts, "cache_creation": hour}, Usage))
     # The conventions put cached tokens inside the input. Some emitters do not, which shows when they would not fit.
     cached = request.cache_read + request.cache_write
@@ -102,13 +103,12 @@ def _request(attributes: dict[str, Any]) -> Request | None:
 
 
 def _first(attributes: dict[str, Any], names: Sequence[str]) -> Any:
-    return next((attributes[name] for name in names if attributes.get(name) is not None), None)
+    value = next((attributes[name] for name in names if attributes.get(name) is not None), None)
+    return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
 def _value(typed: dict[str, Any]) -> Any:
     value = next(iter(typed.values()), None)
-    if isinstance(value, float) and value.is_integer():
-        return int(value)
     is_digits = "intValue" in typed and isinstance(value, str) and value.isdecimal() and len(value) < 20
     return int(str(value)) if is_digits else value
 

@@ -55,10 +55,12 @@ def _transcript_files(home: str) -> list[str]:
 def list_transcripts(homes: Sequence[str]) -> Listing:
     homes = list({os.path.realpath(home): home for home in homes}.values())
     stamps: dict[str, Stamp] = {}
+    name_of: dict[tuple[int, int], str] = {}  # Links can lead to one file twice.
     for file in chain.from_iterable(map(_transcript_files, homes)):
         with contextlib.suppress(FileNotFoundError):  # The agents delete old logs.
             status = os.stat(file)
-            stamps[file] = status.st_size, status.st_mtime_ns, status.st_ctime_ns
+            if not status.st_ino or name_of.setdefault((status.st_dev, status.st_ino), file) == file:
+                stamps[file] = status.st_size, status.st_mtime_ns, status.st_ctime_ns
     place = zlib.crc32(os.fsencode("\0".join(map(os.path.realpath, homes))))
     return Listing(f"sessions-{place:08x}", kept.version_of(sorted(Path(__file__).parent.glob("*.py"))), stamps)
 
