@@ -8,14 +8,14 @@ from harnessdoc.validation import validate
 HAIKU = "claude-haiku-4-5"  # $1 for a million input tokens.
 
 
-def window(tasks, successes, tokens, *, day="2026-12-01", model=HAIKU, key="task_id", outcomes=True):
+def window(tasks, successes, tokens, *, day="2026-12-01", model=HAIKU, key="task_id", outcomes=True, first=0):
     sizes = random.Random(tasks + tokens)
     lines = []
-    for task in range(tasks):
+    for task in range(first, first + tasks):
         usage = {"input_tokens": round(tokens * sizes.uniform(0.5, 1.5)), "output_tokens": 0}
         lines.append({"ts": f"{day}T10:00:00Z", key: task, "response": {"model": model, "usage": usage}})
         if outcomes:
-            lines.append({"type": "outcome", key: task, "success": task < successes})
+            lines.append({"type": "outcome", key: task, "success": task - first < successes})
     return "".join(json.dumps(line) + "\n" for line in lines)
 
 
@@ -97,6 +97,68 @@ def test_spend_that_is_not_counted_never_ships(verdict, extra, cause):
     result = verdict(BASE, CHEAPER + extra)
     assert (result["verdict"], result["cost"], result["tasks_needed"]) == ("INCONCLUSIVE", "UNCLEAR", None)
     assert cause in result["blockers"][0]
+
+
+def outcomes_in(log):
+    return "".join(line for line in log.splitlines(keepends=True) if "outcome" in line)
+
+
+def test_tasks_that_lose_their_outcome_never_ship(verdict):
+    result = verdict(BASE, CHEAPER + window(40, 0, 10, outcomes=False, first=500))
+    assert (result["verdict"], result["cost"], result["quality"]) == ("INCONCLUSIVE", "LOWER", "PASS")
+    assert result["blockers"][0].startswith("Tasks with no outcome went from 0.0% to 7.4%.")
+
+
+@pytest.mark.parametrize(("before", "after"), [(40, 40), (0, 2), (600, 1200)], ids=["as many", "a few", "a sample"])
+def test_other_tasks_without_an_outcome_do_not_matter(verdict, before, after):
+    open_before, open_after = (window(tasks, 0, 10, outcomes=False, first=500) for tasks in (before, after))
+    assert verdict(BASE + open_before, CHEAPER + open_after)["verdict"] == "SHIP"
+
+
+NEXT_WEEK = window(500, 400, 5_000, first=500)
+STRADDLER = window(1, 0, 5_000, outcomes=False)
+
+
+@pytest.mark.parametrize(
+    "windows",
+    [
+        (BASE + outcomes_in(NEXT_WEEK), NEXT_WEEK + outcomes_in(BASE)),
+        (BASE + outcomes_in(NEXT_WEEK), NEXT_WEEK + outcomes_in(BASE) + STRADDLER),
+        (BASE, NEXT_WEEK + outcomes_in(BASE)),
+    ],
+    ids=["both ways", "with a task in both", "one way"],
+)
+def test_a_window_with_the_others_outcomes_is_refused(compare, windows):
+    result = compare(*windows)
+    assert result.returncode == 2
+    assert "also holds the outcomes of the other's tasks" in result.stderr
+
+
+@pytest.mark.parametrize("options", [("--outcomes", "o.csv"), ("--before", "o.jsonl", "--after", "o.jsonl")])
+def test_one_file_cannot_give_the_outcomes_of_two_runs_of_the_same_tasks(compare, write, options):
+    write({"o.csv": "task_id,success\n" + "".join(f"{n},1\n" for n in range(500)), "o.jsonl": outcomes_in(BASE)})
+    result = compare(*(window(500, 0, tokens, outcomes=False) for tokens in (10_000, 5_000)), *options)
+    assert result.returncode == 2
+    assert "the same task ids" in result.stderr
+
+
+def test_one_file_gives_the_outcomes_of_different_tasks(verdict, write):
+    write({"o.csv": "task_id,success\n" + "".join(f"{n},{n < 900}\n" for n in range(1000))})
+    windows = (window(500, 0, 5_000, outcomes=False, first=first) for first in (0, 500))
+    assert verdict(*windows, "--outcomes", "o.csv")["success_change"]["value"] == -0.2
+
+
+def test_tasks_that_no_longer_need_a_model_are_free(verdict):
+    result = verdict(BASE, window(50, 50, 10_000) + outcomes_in(BASE))
+    assert result["verdict"] == "SHIP"
+    assert result["notes"] == ["450 tasks in the after window had an outcome but no requests, and counted as free."]
+
+
+def test_undated_requests_and_unread_files_are_named(verdict, write):
+    write({"more/a.jsonl": window(1, 1, 5_000, day="someday"), "more/b.txt": ""})
+    undated, unread = verdict(BASE, CHEAPER, "--after", "more")["notes"]
+    assert undated.startswith("1 request in the after window had no readable time")
+    assert unread.endswith("went unread (b.txt).")
 
 
 def test_a_price_change_is_named(verdict):

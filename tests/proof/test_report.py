@@ -1,4 +1,5 @@
 import json
+import os
 from html.parser import HTMLParser
 from pathlib import Path
 
@@ -67,6 +68,22 @@ def test_text_from_logs_is_shown_as_written(logs, output_format):
     plain, marked = (Page(report_that_says("a", logs(site=site)), output_format) for site in ("plain", MARKUP))
     assert marked.tags == plain.tags
     assert marked.text.count(MARKUP.replace("\n", "\\n")) == 2
+
+
+@pytest.mark.parametrize("output_format", ["markdown", "html"])
+def test_joiners_and_wide_spaces_stay_and_direction_marks_are_spelled_out(output_format):
+    text = Page(report_that_says("a\xa0b\u200dc\u202ed"), output_format).text
+    assert "a\xa0b\u200dc\\u202ed" in text
+
+
+def test_the_output_never_replaces_data_or_a_pipe(run, write):
+    root = write({"app.py": "", "outcomes.csv": "task_id,success\n"})
+    assert run("harnessdoc-report", "-o", "outcomes.csv").returncode == 2
+    assert (root / "outcomes.csv").read_text() == "task_id,success\n"
+    os.mkfifo(root / "pipe")
+    with open(os.open(root / "pipe", os.O_RDONLY | os.O_NONBLOCK), "rb") as pipe:
+        run("harnessdoc-report", "-o", "pipe")
+        assert pipe.read().startswith(b"# LLM spend report")
 
 
 def test_the_page_loads_nothing_else(logs):

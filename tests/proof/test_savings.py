@@ -52,6 +52,14 @@ def test_savings_follow_from_tokens_and_prices(price, found, usage, expected):
     assert price(requests(**usage), found).total == pytest.approx(expected)
 
 
+def test_a_site_that_writes_for_an_hour_stays_warm_for_an_hour(price):
+    writes = {"cache_creation_input_tokens": 2000, "cache_creation": {"ephemeral_1h_input_tokens": 2000}}
+    [saving] = price(requests(gap=600, **writes), finding("HD001", 2000)).ranked
+    assert saving.saving == pytest.approx(0.002 * 999 * (8 - 0.2))
+    assert "within an hour" in saving.method
+    assert price(requests(**writes), finding("HD015")).total == pytest.approx(2 * (8 - 4))
+
+
 def test_a_cache_saves_nothing_on_sparse_traffic(price):
     [saving] = price(requests(gap=600, input_tokens=3000), finding("HD002", 2000)).ranked
     assert saving.saving == 0
@@ -65,6 +73,7 @@ def test_a_cache_saves_nothing_on_sparse_traffic(price):
         (finding("HD002", 2000), requests(input_tokens=3000, gap=0), "no times"),
         (finding("HD002", 2000), requests(input_tokens=3000, model="claude-haiku-4-5"), "may need 4,096"),
         (finding("HD002", 2000), requests(input_tokens=900, cache_read_input_tokens=2100), "already shows"),
+        (finding("HD002", 2000), requests(gap=600, input_tokens=900, cache_read_input_tokens=1500), "already shows"),
         (finding("HD004"), requests(input_tokens=3000), "a risk"),
         (finding("HD008"), requests(input_tokens=3000, model="house-model"), "no price"),
         (finding("HD008"), requests("app.py:essay", input_tokens=3000), "no requests from this site"),

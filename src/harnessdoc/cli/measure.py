@@ -9,15 +9,12 @@ from typing import Any
 from harnessdoc.cli import spend_text as text
 from harnessdoc.errors import HarnessdocError
 from harnessdoc.lint.root import absolute, find_root
-from harnessdoc.pricing.catalog import DATA_DATE
+from harnessdoc.proof.caveats import oddities
 from harnessdoc.proof.figures import money, percent, with_bounds
 from harnessdoc.proof.goals import read_goals
 from harnessdoc.proof.measure import Measurement, measure
-from harnessdoc.proof.spend import dollars
+from harnessdoc.proof.spend import dollars, figures_json
 from harnessdoc.terminal import counted, note
-
-_MOST_ROWS = 31
-_MOST_NAMED = 10
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -65,9 +62,9 @@ def _document(result: Measurement) -> dict[str, Any]:
         "undated_requests": result.undated_requests,
         "window": window and {"first": window.first.isoformat(), "last": window.last.isoformat(), "days": window.days},
         "cost_per_30_days_usd": monthly and dollars(monthly),
-        "success_rate": _figures(result.success_rate),
-        "cost_per_success": _figures(result.cost_per_success),
-        "cost_per_task": _figures(result.cost_per_task),
+        "success_rate": figures_json(result.success_rate),
+        "cost_per_success": figures_json(result.cost_per_success),
+        "cost_per_task": figures_json(result.cost_per_task),
         "cost_without_outcome_usd": dollars(result.cost_without_outcome),
         "tasks": {
             "with_outcome": len(result.task_successes),
@@ -83,18 +80,14 @@ def _document(result: Measurement) -> dict[str, Any]:
     }
 
 
-def _figures(figures: Any) -> dict[str, float] | None:
-    return None if figures is None else {name: dollars(value) for name, value in figures._asdict().items()}
-
-
 def _sections(result: Measurement) -> list[str]:
     return [
         "\n".join([*_spend_lines(result), *text.gap_lines(result.unpriced, result.skipped_lines)]),
         "\n".join(_task_lines(result)),
         text.kinds_table(result.total),
-        text.breakdown_table("Model", result.by_model, _MOST_ROWS),
-        text.breakdown_table("Site", result.by_site, _MOST_ROWS) if any(result.by_site) else "",
-        text.breakdown_table("Day (UTC)", result.by_day, _MOST_ROWS, latest=True) if result.window else "",
+        text.breakdown_table("Model", result.by_model),
+        text.breakdown_table("Site", result.by_site) if any(result.by_site) else "",
+        text.breakdown_table("Day (UTC)", result.by_day, latest=True) if result.window else "",
     ]
 
 
@@ -134,22 +127,8 @@ def _floor(unpriced: int) -> str:
 
 
 def _notes(result: Measurement) -> Iterator[str]:
-    if tasks := result.outcomes.contradictory:
-        yield f"contradictory outcomes, so left with none: {_some(tasks)}"
+    yield from oddities(result, "the logs")
     if unmatched := result.outcomes.unmatched:
-        yield f"left out {counted(unmatched, 'task')} of the outcomes file that the logs never name"
-    if idle := result.tasks_without_requests:
-        yield f"{counted(idle, 'task')} with an outcome made no request in these logs, and cost nothing"
-    if result.undated_requests:
-        yield f"priced {counted(result.undated_requests, 'request')} with no readable time as of {DATA_DATE}"
+        yield f"Left out {counted(unmatched, 'task')} of the outcomes file that the logs never name."
     if result.duplicates:
-        yield f"left out {counted(result.duplicates, 'further copy', 'further copies')} of responses"
-    if result.other_lines:
-        yield f"passed over {counted(result.other_lines, 'JSON record')} with neither usage nor an outcome"
-    if result.other_files:
-        yield f"passed over files that are not named as logs are: {_some(result.other_files)}"
-
-
-def _some(names: list[str]) -> str:
-    more = f" and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else ""
-    return ", ".join(name[:200] for name in names[:_MOST_NAMED]) + more
+        yield f"Left out {counted(result.duplicates, 'further copy', 'further copies')} of responses."

@@ -16,7 +16,9 @@ from harnessdoc.proof.measure import measure
 from harnessdoc.proof.report.content import content
 from harnessdoc.proof.report.render import SUFFIXES, render
 from harnessdoc.proof.savings import scan_with_logs
-from harnessdoc.terminal import counted, note, printable
+from harnessdoc.terminal import counted, printable
+
+_DATA_SUFFIXES = {".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".log", ".gz", ".yaml"}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -51,15 +53,25 @@ def run(args: argparse.Namespace) -> int:
         sys.stdout.buffer.write(document)
     else:
         target = Path(args.output or os.path.relpath(root / f"harnessdoc-report.{SUFFIXES[output_format]}"))
-        if not target.parent.is_dir():
-            raise HarnessdocError(f"{target.parent} is not a folder")
-        write_atomically(target, document)
+        _write(target, document)
         savings = page.savings
         worth = f", worth an estimated {savings.shown(savings.total)} {savings.period}" if savings.total else ""
         print(printable(f"Wrote {target}: {counted(len(savings.ranked), 'finding')}{worth}."))
     if logs:
         text.note_skipped(logs.skipped_lines, logs.skipped)
-        if old := logs.prices.age_note(text.today()):
-            note(f"note: {old}")
+        text.note_age(logs.prices)
     linting.report_problems(scan)
     return 2 if scan.errors else 0
+
+
+def _write(target: Path, document: bytes) -> None:
+    if not target.parent.is_dir():
+        raise HarnessdocError(f"{target.parent} is not a folder")
+    if target.is_file() and target.suffix.lower() in _DATA_SUFFIXES:  # -o is easily taken for --outcomes.
+        raise HarnessdocError(
+            f"-o names the report, and would overwrite {target}; to read it, use --logs or --outcomes"
+        )
+    if target.exists() and not target.is_file():  # A device or a pipe must not be replaced.
+        target.write_bytes(document)
+    else:
+        write_atomically(target, document)

@@ -10,7 +10,6 @@ from harnessdoc.proof.sessions import Sessions, sessions
 from harnessdoc.terminal import counted
 
 _BASIS = "API-equivalent list prices"
-_MOST_ROWS = 31
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -76,8 +75,8 @@ def _sections(result: Sessions, top: int) -> list[str]:
     return [
         "\n".join([*summary, *text.gap_lines(result.unpriced, result.skipped_lines)]),
         text.kinds_table(total),
-        text.breakdown_table("Model", result.by_model, _MOST_ROWS),
-        text.breakdown_table("Day (UTC)", result.by_day, _MOST_ROWS, latest=True),
-        text.breakdown_table("Project", result.by_project, _MOST_ROWS),
+        text.breakdown_table("Model", result.by_model),
+        text.breakdown_table("Day (UTC)", result.by_day, latest=True),
+        text.breakdown_table("Project", result.by_project),
         text.table([("Session", "Agent", "Started", "Project", "Requests", "Cost"), *costliest], 4) if top else "",
     ]

@@ -5,14 +5,16 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, date, datetime
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from harnessdoc.lint.root import find_root
 from harnessdoc.pricing.prices import Prices
 from harnessdoc.proof.figures import money, percent
 from harnessdoc.proof.spend import Spend, UnpricedModel, dollars
 from harnessdoc.terminal import counted, note, printable
-from harnessdoc.usage.records import Skipped
+
+if TYPE_CHECKING:  # `cost` and `models` start sooner without the log readers.
+    from harnessdoc.usage.records import Skipped
 
 KINDS = {
     "uncached_input": "uncached input",
@@ -22,6 +24,7 @@ KINDS = {
 }
 _WIDEST_NAME = 70
 _MOST_NOTED = 10
+_MOST_ROWS = 31
 
 
 def project_root() -> Path:
@@ -83,10 +86,10 @@ def kinds_table(spend: Spend) -> str:
     return table([("Kind", "Tokens", "Cost"), *rows, *fees])
 
 
-def breakdown_table(heading: str, spends: Mapping[str, Spend], most: int, *, latest: bool = False) -> str:
-    """The first `most` rows, or the last."""
+def breakdown_table(heading: str, spends: Mapping[str, Spend], *, latest: bool = False) -> str:
+    """The first rows, or the last."""
     whole = sum(spend.cost_usd for spend in spends.values())
-    shown = list(spends.items())[-most:] if latest else list(spends.items())[:most]
+    shown = list(spends.items())[-_MOST_ROWS:] if latest else list(spends.items())[:_MOST_ROWS]
     rows = [
         (
             name or "(none)",
@@ -98,7 +101,7 @@ def breakdown_table(heading: str, spends: Mapping[str, Spend], most: int, *, lat
         for name, spend in shown
     ]
     text = table([(heading, "Requests", "Cost", "Share", "Cache hits"), *rows])
-    return text if len(spends) <= most else f"{text}\n({len(spends) - most:,} more with --json)"
+    return text if len(spends) == len(shown) else f"{text}\n({len(spends) - len(shown):,} more with --json)"
 
 
 def breakdown_json(key: str, spends: Mapping[str, Spend]) -> list[dict[str, Any]]:
@@ -106,7 +109,7 @@ def breakdown_json(key: str, spends: Mapping[str, Spend]) -> list[dict[str, Any]
 
 
 def totals_json(
-    spend: Spend, unpriced: Sequence[UnpricedModel], skipped_lines: int, skipped: Sequence[Skipped]
+    spend: Spend, unpriced: Sequence[UnpricedModel], skipped_lines: int, skipped: Sequence["Skipped"]
 ) -> dict[str, Any]:
     """The keys that `measure` and `sessions` share."""
     return {
@@ -142,18 +145,11 @@ def gap_lines(unpriced: Sequence[UnpricedModel], skipped_lines: int) -> list[str
     return [*lines, f"Skipped: {counted(skipped_lines, 'unreadable line')}"] if skipped_lines else lines
 
 
-def note_skipped(skipped_lines: int, skipped: Sequence[Skipped]) -> None:
+def note_skipped(skipped_lines: int, skipped: Sequence["Skipped"]) -> None:
     for place in skipped[:_MOST_NOTED]:
         note(f"skipped {place}")
     if skipped_lines > _MOST_NOTED:
         note(f"skipped {counted(skipped_lines - _MOST_NOTED, 'more line')}")
-
-
-def prices_line(prices: Prices) -> str:
-    about = prices.provenance()
-    return f"Prices: {about['source']}, as of {about['date']}" + (
-        f", with {about['overrides']['file']}" if about["overrides"] else ""
-    )
 
 
 def print_result(result: dict[str, Any] | Iterable[str], prices: Prices) -> None:
@@ -161,6 +157,10 @@ def print_result(result: dict[str, Any] | Iterable[str], prices: Prices) -> None
     if isinstance(result, dict):
         print(json.dumps({**result, "prices": prices.provenance()}, indent=2))
     else:
-        print("\n\n".join(filter(None, [*result, prices_line(prices)])))
+        print("\n\n".join(filter(None, [*result, f"Prices: {prices.describe()}"])))
+    note_age(prices)
+
+
+def note_age(prices: Prices) -> None:
     if old := prices.age_note(today()):
         note(f"note: {old}")

@@ -86,6 +86,10 @@ class Prices:
             "overrides": {"file": FILE_NAME, **own} if self._file["models"] else None,
         }
 
+    def describe(self) -> str:
+        """Where the prices come from, for a reader."""
+        return f"{catalog()['source']}, as of {DATA_DATE}" + (f", with {FILE_NAME}" if self._file["models"] else "")
+
     def age_note(self, today: date) -> str | None:
         """What to tell the user, once, if prices are past their check-by date."""
         checks = [(f"{catalog()['source']} ({DATA_DATE})", CHECK_BY.isoformat())]

@@ -1,14 +1,13 @@
 """Whether a change made each successful task cheaper without costing quality, from a window of logs on each side."""
 
-import os
 from typing import Any, NamedTuple
 
 from harnessdoc.errors import HarnessdocError
-from harnessdoc.pricing.catalog import DATA_DATE
 from harnessdoc.proof.bootstrap import cost_change
+from harnessdoc.proof.caveats import caveats, unknown_spend
 from harnessdoc.proof.figures import money, money_change, percent, with_bounds
 from harnessdoc.proof.measure import Measurement
-from harnessdoc.proof.spend import dollars
+from harnessdoc.proof.spend import dollars, figures_json
 from harnessdoc.proof.statistics import Interval, newcombe, wilson
 from harnessdoc.proof.verdicts import MINIMUM_TASKS, Judgement, judge, tasks_to_settle
 from harnessdoc.terminal import counted
@@ -64,46 +63,13 @@ def compare(before: Measurement, after: Measurement, max_drop: float) -> Compari
     return Comparison(before, after, max_drop, judgement, success, cost, same_prices, tasks_needed, blockers, notes)
 
 
-def unknown_spend(window: Measurement, name: str) -> list[str]:
-    """A sentence on each reason why the window's cost is only a lower bound."""
-    gaps = []
-    if window.unpriced:
-        models = ", ".join(f"{each.model or 'no model'}: {each.reason}" for each in window.unpriced[:3])
-        gaps.append(f"{counted(window.total.unpriced_requests, 'request')} in {name} could not be priced ({models}).")
-    if window.skipped_lines:
-        gaps.append(f"{counted(window.skipped_lines, 'line')} in {name} could not be read ({window.skipped[0]}).")
-    return gaps
-
-
-def caveats(window: Measurement, name: str) -> list[str]:
-    """A sentence on each thing that cost per successful task leaves out."""
-    notes = []
-    if window.cost_without_outcome and window.task_costs:
-        notes.append(f"Cost per success leaves out {money(window.cost_without_outcome)} in {name} with no outcome.")
-    if contradictory := window.outcomes.contradictory:
-        tasks = counted(len(contradictory), "task")
-        notes.append(f"Left out of {name}: {tasks} with contradictory outcomes ({', '.join(contradictory[:3])}).")
-    if window.tasks_without_requests:
-        idle = counted(window.tasks_without_requests, "task")
-        notes.append(f"{idle} in {name} had an outcome but no requests, and counted as free.")
-    if window.undated_requests:
-        undated = counted(window.undated_requests, "request")
-        notes.append(f"{undated} in {name} had no readable time, and got the prices of {DATA_DATE}.")
-    if files := window.other_files:
-        names = ", ".join(os.path.basename(file) for file in files[:3])
-        notes.append(f"Left out of {name}: {counted(len(files), 'file')} not named as logs are ({names}).")
-    if window.other_lines:
-        notes.append(f"{counted(window.other_lines, 'line')} in {name} held neither usage nor an outcome.")
-    return notes
-
-
 def as_json(comparison: Comparison) -> dict[str, Any]:
     return {
         "version": 1,
         **comparison.judgement._asdict(),
-        "success_change": _interval(comparison.success_change),
-        "cost_change": _interval(comparison.cost_change),
-        "cost_change_at_same_prices": _interval(comparison.cost_change_at_same_prices),
+        "success_change": figures_json(comparison.success_change),
+        "cost_change": figures_json(comparison.cost_change),
+        "cost_change_at_same_prices": figures_json(comparison.cost_change_at_same_prices),
         "max_drop_points": comparison.max_drop,
         "tasks_needed": comparison.tasks_needed,
         "blockers": comparison.blockers,
@@ -123,14 +89,28 @@ def _success_rate(name: str, window: Measurement) -> Interval:
 
 
 def _refuse_shared_outcomes(before: Measurement, after: Measurement) -> None:
-    """One log of outcomes given to both windows makes their success rates equal, whatever happened."""
-    if before.tasks_without_requests and after.tasks_without_requests:
-        ran_before, ran_after = before.task_names(with_requests=True), after.task_names(with_requests=True)
-        idle_before, idle_after = before.task_names(with_requests=False), after.task_names(with_requests=False)
-        if ran_before and ran_after and ran_before <= idle_after and ran_after <= idle_before:
+    """Outcomes that count in both windows pull the success rates together, whatever happened.
+
+    A few tasks may run across the boundary, so only a majority shows the mistake.
+    """
+    ran_before, ran_after = before.task_names(with_requests=True), after.task_names(with_requests=True)
+    if _mostly_in(ran_before, ran_after) or _mostly_in(ran_after, ran_before):
+        if before.outcomes.files & after.outcomes.files:
             raise HarnessdocError(
-                "each window also holds the outcomes of the other's tasks; split that log, or pass a CSV as --outcomes"
+                "the windows have the same task ids, so one file cannot give the outcomes of both;"
+                " give each its own, as with --before-outcomes and --after-outcomes"
             )
+        return
+    for name, ran, other in (("after", ran_before, after), ("before", ran_after, before)):
+        if _mostly_in(ran, other.task_names(with_requests=False)):
+            raise HarnessdocError(
+                f"the {name} window also holds the outcomes of the other's tasks;"
+                " split that log, or pass a CSV as --outcomes"
+            )
+
+
+def _mostly_in(tasks: set[str], others: set[str]) -> bool:
+    return len(tasks & others) > len(tasks) / 2
 
 
 def _lost_outcomes(before: Measurement, after: Measurement, success: Interval, max_drop: float) -> list[str]:
@@ -188,10 +168,6 @@ def _window(window: Measurement) -> dict[str, Any]:
         "cost_without_outcome_usd": dollars(window.cost_without_outcome),
         "unpriced_requests": window.total.unpriced_requests,
         "skipped_lines": window.skipped_lines,
-        "success_rate": _interval(window.success_rate),
-        "cost_per_success": _interval(window.cost_per_success),
+        "success_rate": figures_json(window.success_rate),
+        "cost_per_success": figures_json(window.cost_per_success),
     }
-
-
-def _interval(interval: Interval | None) -> dict[str, float] | None:
-    return interval and {key: dollars(value) for key, value in interval._asdict().items()}

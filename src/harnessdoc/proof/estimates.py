@@ -57,7 +57,7 @@ class Estimate(NamedTuple):
 
 def estimate(finding: Finding, traffic: Traffic) -> Estimate:
     if not traffic.spend.cost_usd:
-        return Estimate(None, "The requests at this site have no price.")
+        return Estimate(None, f"The requests to {traffic.model or 'an unnamed model'} have no price.")
     try:
         return _METHODS[finding.rule](finding, traffic)
     except Unpriced as error:

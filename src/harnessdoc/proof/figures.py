@@ -2,8 +2,10 @@
 
 import math
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
-from harnessdoc.proof.statistics import Interval
+if TYPE_CHECKING:  # `cost` and `models` start sooner without it.
+    from harnessdoc.proof.statistics import Interval
 
 
 def money(amount: float) -> str:
@@ -24,9 +26,9 @@ def points(amount: float) -> str:
     return f"{amount:g} percentage {'point' if amount == 1 else 'points'}"
 
 
-def bounds(interval: Interval, shown: Callable[[float], str]) -> str:
+def bounds(interval: "Interval", shown: Callable[[float], str]) -> str:
     return f"{shown(interval.low)} to {shown(interval.high)}"
 
 
-def with_bounds(interval: Interval, shown: Callable[[float], str]) -> str:
+def with_bounds(interval: "Interval", shown: Callable[[float], str]) -> str:
     return f"{shown(interval.value)} (95% interval {bounds(interval, shown)})"

@@ -10,6 +10,7 @@ import yaml
 from harnessdoc.atomic import write_atomically
 from harnessdoc.errors import HarnessdocError
 from harnessdoc.validation import SCHEMAS, validate
+from harnessdoc.yaml_files import read_yaml
 
 FILE_NAME = "harnessdoc.goals.yaml"
 _LISTS = ("priorities", "constraints", "logs")
@@ -32,15 +33,7 @@ def read_goals(root: Path) -> Goals:
     path = root / FILE_NAME
     if not path.exists():
         return Goals()
-    try:
-        data = yaml.load(path.read_bytes(), _StrictLoader)
-    except yaml.MarkedYAMLError as error:
-        line = f":{error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise HarnessdocError(f"{path}{line}: {error.problem}") from None
-    except yaml.reader.ReaderError as error:
-        raise HarnessdocError(f"{path}: {error.reason} at position {error.position}; save it as UTF-8 text") from None
-    except (ValueError, RecursionError) as error:
-        raise HarnessdocError(f"{path}: {error}") from None
+    data = read_yaml(path)
     return parse_goals({} if data is None else data, str(path))
 
 
@@ -63,15 +56,3 @@ def write_goals(root: Path, goals: Goals) -> None:
         entry = f"{key}:\n" if value in (None, ()) else yaml.safe_dump({key: value}, allow_unicode=True, width=120)
         entries.append(f"# {properties[key]['description']}\n{entry}")
     write_atomically(root / FILE_NAME, "\n".join(entries).encode())
-
-
-class _StrictLoader(yaml.SafeLoader):
-    """Refuses a repeated key, where PyYAML would let the last one win."""
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        seen = set()
-        for key, _ in node.value:
-            if str(key.value) in seen:
-                raise yaml.MarkedYAMLError(problem=f"{key.value} is set twice", problem_mark=key.start_mark)
-            seen.add(str(key.value))
-        return super().construct_mapping(node, deep)

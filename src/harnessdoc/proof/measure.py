@@ -26,6 +26,7 @@ class Outcomes(NamedTuple):
     successes: list[bool]
     contradictory: list[str]  # Tasks said both to have succeeded and to have failed. They have no known outcome.
     unmatched: int  # Tasks in the outcomes file that these logs never name. They are left out.
+    files: frozenset[str]  # The real paths of the files that give only outcomes.
 
 
 class TaskCosts(NamedTuple):
@@ -170,4 +171,5 @@ def _outcomes(logs: Logs, file: Path | None, task_key: str) -> Outcomes:
                 unmatched.add(task)
     known = np.flatnonzero(said[0] != said[1])
     contradictory = sorted(names[number] for number in np.flatnonzero(said[0] & said[1]))
-    return Outcomes(known, said[1, known].tolist(), contradictory, len(unmatched))
+    files = frozenset(os.path.realpath(each) for each in [file, *logs.outcome_files] if each)
+    return Outcomes(known, said[1, known].tolist(), contradictory, len(unmatched), files)

@@ -109,3 +109,7 @@ def context_floors(models: Iterable[str], prices: Prices) -> list[int]:
 def dollars(amount: float) -> float:
     """Without the noise that the order of a sum leaves in its last digits."""
     return float(f"{amount:.12g}")
+
+
+def figures_json(figures: "NamedTuple | None") -> dict[str, float] | None:
+    return None if figures is None else {name: dollars(value) for name, value in figures._asdict().items()}

@@ -5,7 +5,7 @@ from datetime import date, timedelta
 from typing import NamedTuple
 
 from harnessdoc.lint.outcome import Outcome
-from harnessdoc.proof.compare import caveats, unknown_spend
+from harnessdoc.proof.caveats import caveats, unknown_spend
 from harnessdoc.proof.figures import money, percent, points, with_bounds
 from harnessdoc.proof.goals import Goals
 from harnessdoc.proof.measure import Measurement
@@ -59,7 +59,6 @@ def content(scan: Outcome, goals: Goals, logs: Measurement | None) -> Content:
     gaps = [*gaps, *unknown_spend(logs, "the logs"), *caveats(logs, "the logs")]
     if unmatched := savings.unmatched_sites:
         gaps.append(f"No one function matches {counted(len(unmatched), 'logged site')}, such as {unmatched[0]}.")
-    prices = logs.prices.provenance()
     return page._replace(
         savings=savings,
         gaps=gaps,
@@ -70,8 +69,7 @@ def content(scan: Outcome, goals: Goals, logs: Measurement | None) -> Content:
         by_site=tuple(_by_site(logs, savings)),
         by_day=tuple(_by_day(logs)),
         month_basis=month_basis,
-        prices=f"{prices['source']}, as of {prices['date']}"
-        + (f", with {prices['overrides']['file']}" if prices["overrides"] else ""),
+        prices=logs.prices.describe(),
     )
 
 

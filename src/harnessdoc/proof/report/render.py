@@ -14,6 +14,7 @@ from harnessdoc.terminal import counted, printable
 SUFFIXES = {"markdown": "md", "html": "html"}
 
 _CODE_SPAN = re.compile(r"`([^`]+)`")
+_NOT_TYPOGRAPHY = re.compile(r"[^\xa0\u200c\u200d\u202f\u3000]+")  # These spaces and joiners are part of writing.
 _MARKDOWN_SYNTAX = re.compile(
     r"""
     [\\`*\[\]<>&|~\#@]
@@ -56,8 +57,12 @@ def _prose(text: Callable[[object], str], code: Callable[[object], str], is_html
     return prose
 
 
+def _visible(value: object) -> str:
+    return _NOT_TYPOGRAPHY.sub(lambda run: printable(run[0]), str(value))
+
+
 def _html_text(value: object) -> str:
-    return value if isinstance(value, Markup) else escape(printable(str(value)))
+    return value if isinstance(value, Markup) else escape(_visible(value))
 
 
 def _html_code(value: object) -> str:
@@ -67,10 +72,10 @@ def _html_code(value: object) -> str:
 def _markdown_text(value: object) -> str:
     if isinstance(value, _Markdown):
         return value
-    return _Markdown(_MARKDOWN_SYNTAX.sub(r"\\\g<0>", printable(str(value))))
+    return _Markdown(_MARKDOWN_SYNTAX.sub(r"\\\g<0>", _visible(value)))
 
 
 def _markdown_code(value: object) -> str:
-    text = printable(str(value))
+    text = _visible(value)
     # Renderers disagree on where a code span with one of these ends, in a table most of all.
     return _markdown_text(text) if "`" in text or "|" in text else _Markdown(f"`{text}`")
