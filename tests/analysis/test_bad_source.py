@@ -295,7 +295,8 @@ RUNAWAY_VALUES = {
     "numbers": doubled("99", "v = v * v", "POLICY = f'{v} {10**10**10} {1 << 10**12}'"),
     "widths": "POLICY = f'{1:>9999999999}' + '%9999999999d' % 1 + 'a'.ljust(10**10) + '{:9999999999}'.format('a')",
     "jinja": "POLICY = jinja2.Template('{% for a in range(99999) %}{{ \"a\" * 10**10 }}{% endfor %}').render()",
-    "jinja-include": "POLICY = jinja2.Environment(loader=jinja2.FileSystemLoader('.')).get_template('deep.j2').render()",
+    "jinja-include": "folder = jinja2.FileSystemLoader('.')\n"
+    "POLICY = jinja2.Environment(loader=folder).get_template('deep.j2').render()",
     **{
         f"yaml-{name}": f"POLICY = json.dumps(yaml.safe_load(open('{name}.yaml'))['a29'])"
         for name in ("aliases", "merges", "itself")
@@ -324,7 +325,7 @@ def test_project_code_never_runs(run, write, project, command):
     uses = " + ".join(["POLICY", *(f"{name}_value + {name}.missing.VALUE" for name in packages)])
     write({f"{name}/__init__.py": f"{trap}VALUE = 'a'\n" for name in packages})
     write({"prompts.py": f"{trap}{PROMPTS}{imports}gi.require_version('Gtk', '3.0')\nPOLICY = {uses}\n"})
-    write({name: trap for name in ("sitecustomize.py", "conftest.py", "setup.py")})
+    write(dict.fromkeys(("sitecustomize.py", "conftest.py", "setup.py"), trap))
     result = run(*command)
     assert "HD004" in result.stdout, result.stderr
     assert not marker.exists(), marker.read_text()
@@ -335,7 +336,7 @@ def test_project_code_never_runs(run, write, project, command):
     [
         "import yaml\nPOLICY = yaml.unsafe_load(open('tag.yaml'))\nPOLICY += yaml.safe_load(open('tag.yaml'))",
         "import jinja2\nPOLICY = jinja2.Template(open('call.j2').read()).render()",
-        "POLICY = eval('open(\"ran\", \"w\").name')",
+        'POLICY = eval(\'open("ran", "w").name\')',
     ],
     ids=["yaml", "jinja", "eval"],
 )

@@ -63,7 +63,10 @@ VERSIONS = {
     "shop/desk.py": [CALLER, CALLER.replace("return ", ""), CALLER.replace("q)\n", "q, cap=9)\n"), CALLER + BROKEN],
     "shop/triage.py": [None, "from shop import query\n\nprint(query('Answer only yes or no.', input()))\n"],
     "shop/agent.py": [AGENT, AGENT.replace("4o", "4.1"), "class Agent:\n    pass\n"],
-    "shop/expert.py": [None, "from .agent import Agent\n\nclass Expert(Agent):\n    model = 'o3'\n\nExpert().step([])\n"],
+    "shop/expert.py": [
+        None,
+        "from .agent import Agent\n\nclass Expert(Agent):\n    model = 'o3'\n\nExpert().step([])\n",
+    ],
     "shop/raw.py": [POST, POST.replace("4o", "4.1")],
     "shop/urls.py": ["URL = 'https://example.com'\n", "URL = 'https://api.openai.com/v1/chat/completions'\n"],
     "main.py": [None, RETRY, RETRY.replace("while True", "for _ in range(3)"), "import shop\nshop.answer('Hi')\n"],
@@ -72,7 +75,10 @@ VERSIONS = {
         "from shop.desk import answer\n\ndef test_answer():\n    assert answer('Hi')\n",
         "def test_nothing(reply):\n    assert reply\n",
     ],
-    "tests/conftest.py": [None, "import pytest, shop.raw\n\n@pytest.fixture\ndef reply():\n    return shop.raw.post('')\n"],
+    "tests/conftest.py": [
+        None,
+        "import pytest, shop.raw\n\n@pytest.fixture\ndef reply():\n    return shop.raw.post('')\n",
+    ],
     "evals/agent.py": [None, "from shop.agent import Agent\n\nprint(Agent().step([]))\n"],
     "shop/unrelated.py": ["TOTAL = 1\n", "def ask():\n    pass\n\nask()\n", "# answer, step\n", BROKEN, AGENT],
     "notes.md": ["Notes\n", POLICY],
@@ -208,9 +214,9 @@ def test_a_cache_that_cannot_be_written_changes_nothing(root, run, write, monkey
     assert check() == expected
 
 
-def test_no_cache_writes_nothing(root, run):
+def test_no_cache_stores_nothing_of_the_project(root, run):
     assert "HD002" in run("harnessdoc", "check", "--no-cache").stdout
-    assert not any(cache_folder().iterdir())
+    assert all(stored.name.startswith("prices-") for stored in cache_folder().iterdir())
 
 
 def test_the_cache_holds_no_prompt(root):

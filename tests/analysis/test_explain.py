@@ -72,14 +72,16 @@ def dollars(drawing):
 
 def test_each_segment_has_its_kind_size_and_origin(explain):
     drawing = explain(DATED)
-    assert drawing.startswith(f"{SITE} in ask: anthropic, claude-sonnet-4-5, output cap 500\n  called from {DATED} in dated")
+    assert drawing.startswith(
+        f"{SITE} in ask: anthropic, claude-sonnet-4-5, output cap 500\n  called from {DATED} in dated"
+    )
     opening, cache_break, clock, *rest = rows(drawing)
     assert (opening[:2], opening[3]) == (["system", "static"], DATED)
     assert "the cache breaks here" in cache_break[0]
     assert clock[:4] == ["system", "volatile", "?", DATED]
     [policy] = [row for row in rest if row[-1] == "policy.md:1"]
     assert len(POLICY) / 6 < int(policy[2].replace(",", "")) < len(POLICY) / 3
-    assert [row[:2] for row in rest[-2:]] == [["system", "cache marker"], ["user", "unknown"]]
+    assert [row[:2] for row in rest[-2:]] == [["system", "cache marker"], ["user", "per-request"]]
 
 
 def test_a_broken_cache_is_priced_now_and_once_fixed(explain):

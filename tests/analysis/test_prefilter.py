@@ -10,7 +10,9 @@ from harnessdoc.lint.config import load_config
 
 REPOSITORY = Path(__file__).parents[2]
 PROJECTS = sorted(
-    path.parent for pattern in ("fixtures/*", "examples/support_bot*") for path in REPOSITORY.glob(f"{pattern}/pyproject.toml")
+    path.parent
+    for pattern in ("fixtures/*", "examples/support_bot*")
+    for path in REPOSITORY.glob(f"{pattern}/pyproject.toml")
 )
 
 

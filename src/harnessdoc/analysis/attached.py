@@ -16,9 +16,9 @@ def decorated_by(agent: Arguments, *decorators: str) -> Iterator[Function]:
     targets = getattr(agent.node.parent, "targets", None) or [getattr(agent.node.parent, "target", None)]
     name, source = last_name(targets[0]), source_of(agent.node)
     for function in agent.frame.scope.definitions if name else ():
-        if isinstance(function, nodes.FunctionDef) and f"@{name}." in source.lines[function.lineno - 1]:
-            if scope_of(function).decorator_names.intersection(decorators):
-                yield Function(function, agent.frame)
+        is_attached = isinstance(function, nodes.FunctionDef) and f"@{name}." in source.lines[function.lineno - 1]
+        if is_attached and scope_of(function).decorator_names.intersection(decorators):
+            yield Function(function, agent.frame)
 
 
 def configured_model(call: Arguments) -> Value:

@@ -1,6 +1,7 @@
 """Who calls a function: directly, through a variable, a table or a factory, or by handing it to something else."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 from astroid import nodes
 
@@ -11,7 +12,7 @@ from harnessdoc.analysis.loader import Loader
 from harnessdoc.analysis.references import References, mentions
 from harnessdoc.analysis.source import scope_of, source_of
 from harnessdoc.analysis.syntax import Node, is_called, last_name, owner, walk
-from harnessdoc.analysis.values import Class, Function, Value, leaves
+from harnessdoc.analysis.values import Class, Function, Module, Opaque, Value, leaves
 
 APPLICATION = ("application", "eval", "example")
 MAX_HOPS = 3
@@ -99,7 +100,7 @@ class Resolver:
         return self.evaluator.open_frame(owner(node), None)
 
     def options(self, node: Node) -> list[Value]:
-        return list(leaves(self.frame(node).eval(node)))
+        return leaves(self.frame(node).eval(node))
 
     def functions(self, node: Node) -> list[Node]:
         return self.functions_in(node, self.frame(node))
@@ -185,10 +186,8 @@ class CallGraph:
         is_method = isinstance(definition.parent.frame(), nodes.ClassDef)
         if isinstance(definition, nodes.ClassDef):
             return any(_is_class(option, definition) for option in resolver.options(node))
-        return any(
-            reaches(option, definition, frame) or (is_method and is_untyped(option))
-            for option in resolver.options(node)
-        )
+        may_hide = is_untyped if is_method else partial(_is_lazy_export, node=node, name=definition.name)
+        return any(reaches(option, definition, frame) or may_hide(option) for option in resolver.options(node))
 
     def _is_distinctive(self, method: Node) -> bool:
         if method.name in _EVERYDAY:
@@ -253,6 +252,13 @@ def inner_calls(argument: Node, call: Node, functions: Callable[[Node], list[Nod
 def calls_of_parameter(function: Node, name: str) -> tuple[Node, ...]:
     found = mentions(source_of(function), name, function)
     return tuple(node.parent for node in found if isinstance(node, nodes.Name) and is_called(node))
+
+
+def _is_lazy_export(value: Value, node: Node, name: str) -> bool:
+    """What a package's `__getattr__` hands out looks like a missing name, or like the submodule of that name."""
+    if type(value) is Module:
+        return is_called(node)
+    return type(value) is Opaque and value.node is None and value.path == f"?{name}"
 
 
 def _is_table_lookup(node: Node) -> bool:

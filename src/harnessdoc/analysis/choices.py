@@ -47,19 +47,22 @@ def any_of(options: Sequence[Value]) -> Value:
 
 
 def each(value: Value, compute: Callable[[Value], Value]) -> Value:
-    value = force(value)
-    if type(value) is not Choice:
-        return compute(value)
-    return _each_option(value, compute, {})
+    if type(value) is Lazy:
+        value = value.get()
+    return _each_option(value, compute, {}) if type(value) is Choice else compute(value)
 
 
 def _each_option(choice: Choice, compute: Callable[[Value], Value], done: dict[Value, Value]) -> Value:
     results, is_changed = [], False
-    for option in map(force, choice.options):
-        if option not in done:
-            done[option] = _each_option(option, compute, done) if type(option) is Choice else compute(option)
-        results.append(done[option])
-        is_changed |= done[option] is not option
+    for option in choice.options:
+        if type(option) is Lazy:
+            option = option.get()
+        result = done.get(option)
+        if result is None:
+            result = done[option] = _each_option(option, compute, done) if type(option) is Choice else compute(option)
+        results.append(result)
+        if result is not option:
+            is_changed = True
     return choose(choice.key, results) if is_changed else choice
 
 

@@ -189,9 +189,9 @@ def mutated(container: Value, method: str, arguments: Arguments) -> Value:
         return sequence([*items, given[0]], container.is_set)
     if method in ("extend", "update") and given:
         return sequence([*items, *members(given[0], arguments.node, container.is_set)], container.is_set)
-    if method == "insert" and len(given) == 2 and (at := constant(given[0])) in (0, 1):
-        if at == 0 or _position(items, 0) is not None:
-            return sequence([*items[:at], given[1], *items[at:]])
+    at = constant(given[0]) if method == "insert" and len(given) == 2 else None
+    if at == 0 or (at == 1 and _position(items, 0) is not None):
+        return sequence([*items[:at], given[1], *items[at:]])
     if method == "clear":
         return Seq((), container.is_set)
     if method == "sort":

@@ -28,11 +28,13 @@ from harnessdoc.analysis.values import (
     LOST,
     NONE,
     TRUE,
+    Choice,
     Class,
     Const,
     FilePath,
     Function,
     Instance,
+    Lazy,
     Map,
     Member,
     Method,
@@ -96,7 +98,8 @@ class Evaluator:
             return LOST
         self._depth += 1
         try:
-            return force(compute(*arguments))
+            value = compute(*arguments)
+            return value.get() if type(value) is Lazy else value
         finally:
             self._depth -= 1
 
@@ -132,7 +135,7 @@ class Evaluator:
         return negate(outcome) if is_negated else outcome
 
     def cheaply(self, compute: Callable[[], T], key: Hashable) -> T | None:
-        """None if it takes more than a few steps. What has twice been too slow for the same `key` is not tried again."""
+        """None if it takes more than a few steps. What was twice too slow for the same `key` is not tried again."""
         if self._costly[key] >= 2:
             return None
         if self._test_ends_at is not None:
@@ -158,7 +161,9 @@ class Evaluator:
         return undecided((frame, case))
 
     def attribute(self, value: Value, name: str) -> Value:
-        return each(value, lambda one: self._attribute_of(one, name))
+        if type(value) is not Choice and type(value) is not Lazy:
+            return self._attribute_of(value, name)
+        return each(value, partial(self._attribute_of, name=name))
 
     def _attribute_of(self, value: Value, name: str) -> Value:
         if type(value) is Opaque:
@@ -218,9 +223,9 @@ class Evaluator:
         name, statement = node.name, node
         while not statement.is_statement:
             child, statement = statement, statement.parent
-            if type(statement) in _INLINE_SCOPES and name in statement.locals and not _is_first_iterable(child, node):
-                if (value := self._inline_variable(statement, name, frame)) is not None:
-                    return value
+            binds = type(statement) in _INLINE_SCOPES and name in statement.locals
+            if binds and not _is_first_iterable(child, node) and (own := self._inline_variable(statement, name, frame)):
+                return own
         value = variable(frame, (name,)).read(statement)
         if value is not ABSENT:
             return value

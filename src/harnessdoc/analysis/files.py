@@ -90,7 +90,7 @@ def package_folder(package: Value, frame: Frame) -> Value:
 
 
 def locate(path: str, frame: Frame) -> str | None:
-    """A relative path is tried from the root and from each folder down to the reader's, as any may be the working one."""
+    """Any folder from the root down to the reader's may be the working one, so a relative path is tried from each."""
     project = frame.evaluator.loader.project
     folders = source_of(frame.scope.node).file.split("/")[:-1]
     tried = (posixpath.normpath(posixpath.join(ROOT, *folders[:depth], path)) for depth in range(len(folders) + 1))

@@ -12,13 +12,13 @@ from harnessdoc.analysis.choices import any_of, choose, each, negate, select, un
 from harnessdoc.analysis.frames import Arguments, Frame
 from harnessdoc.analysis.scope import MUTATORS, Action, Event
 from harnessdoc.analysis.syntax import (
+    COMPOUND,
     DEFINITIONS,
     LOOPS,
     TRIES,
     Node,
     Path,
     ancestry,
-    block_of,
     branches_taken,
     falls_through,
     is_endless,
@@ -49,14 +49,16 @@ from harnessdoc.analysis.values import (
     settle,
 )
 
+LONG_RUN = 20
+MAX_JUMPS = 40
 Outcome = tuple[Node, Callable[[], Value]]
 
 
 def variable(frame: Frame, path: Path) -> Variable:
     frame = frame.statements
-    if path not in frame.memo:
-        frame.memo[path] = Variable(frame, path)
-    found: Variable = frame.memo[path]
+    found: Variable | None = frame.memo.get(path)
+    if found is None:
+        found = frame.memo[path] = Variable(frame, path)
     return found
 
 
@@ -67,7 +69,7 @@ def first_reached(
     if not jumps:
         return otherwise() if otherwise else LOST
     (jump, value), later = jumps[0], jumps[1:]
-    if len(jumps) > 40:
+    if len(jumps) > MAX_JUMPS:
         return LOST
     rest = partial(first_reached, frame, later, otherwise, within)
     return select(_reaches(frame, jump, within), value, rest) if later or otherwise else value()
@@ -172,20 +174,19 @@ class Variable:
     def before(self, statement: Node) -> Value:
         if not self._plan:
             return self.at_entry()
-        if statement in self._before:
-            return self._before[statement]
-        block = block_of(statement)
-        return settle(self._before, statement, lambda: self._run(block[: block.index(statement)], statement))
+        known = self._before.get(statement)
+        return settle(self._before, statement, partial(self._run, statement)) if known is None else known
 
     def _end_of(self, block: Sequence[Node]) -> Value:
-        return self._run(block, block[0])
+        return self._run(block[-1], inclusive=True)
 
-    def _run(self, earlier: Sequence[Node], member: Node) -> Value:
-        changing = [statement for statement in earlier if statement in self._plan]
-        if len(changing) > 20:  # In order, so that a long run of `+=` does not nest.
-            for statement in changing:
-                self.after(statement)
-        return self.after(changing[-1]) if changing else self._block_start(member)
+    def _run(self, statement: Node, inclusive: bool = False) -> Value:
+        """Its value when the block that holds `statement` has run up to it."""
+        changing = self._frame.scope.changes_up_to(self._path, statement, inclusive)
+        if len(changing) > LONG_RUN:  # In order, so that a long run of `+=` does not nest.
+            for earlier in changing:
+                self.after(earlier)
+        return self.after(changing[-1]) if changing else self._block_start(statement)
 
     def _block_start(self, member: Node) -> Value:
         parent = member.parent
@@ -202,10 +203,11 @@ class Variable:
         return self._apply(parent, partial(self.before, parent))
 
     def at_entry(self) -> Value:
-        name, *attributes = self._path
-        return settle(
-            self._before, "entry", lambda: self._project(self._frame.evaluator.initial(name, self._frame), attributes)
-        )
+        known = self._before.get("entry")
+        return settle(self._before, "entry", self._initial) if known is None else known
+
+    def _initial(self) -> Value:
+        return self._project(self._frame.evaluator.initial(self._path[0], self._frame), self._path[1:])
 
     def _project(self, value: Value, attributes: Sequence[str]) -> Value:
         for name in attributes:
@@ -213,9 +215,13 @@ class Variable:
         return value
 
     def after(self, statement: Node) -> Value:
-        return settle(self._after, statement, lambda: self._frame.evaluator.step(self._execute, statement))
+        return self._after.get(statement) or settle(
+            self._after, statement, partial(self._frame.evaluator.step, self._execute, statement)
+        )
 
     def _execute(self, statement: Node) -> Value:
+        if not isinstance(statement, COMPOUND):
+            return self._apply(statement, partial(self.before, statement))
         start = Lazy(partial(self._apply, statement, partial(self.before, statement))).get
         if isinstance(statement, nodes.If):
             return self._after_if(statement, start)
@@ -235,9 +241,7 @@ class Variable:
             if any(isinstance(inner, nodes.Import | nodes.ImportFrom) for inner in statement.body):
                 values = values[:1]  # An optional dependency matters only where it is installed.
             return self._join((self._frame, statement), values)
-        if isinstance(statement, nodes.Match):
-            return self._after_cases(statement.cases, start)
-        return start()
+        return self._after_cases(statement.cases, start)
 
     def _after_cases(self, cases: Sequence[Node], start: Callable[[], Value]) -> Value:
         cases = [case for case in cases if falls_through(case.body)]

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Callable, Hashable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 from astroid import nodes
@@ -76,6 +75,8 @@ class Frame:
         self._parameter = parameter
         # The variables of lambdas and comprehensions, by the node that binds them.
         self.inline: dict[Node, dict[str, Value]] = {}
+        # The frame that runs statements, which a lambda or comprehension reads its free variables from.
+        self.statements = self
         # Set in a frame that stands for one round of a loop.
         self.round: Round | None = None
 
@@ -83,7 +84,7 @@ class Frame:
         return self.evaluator.eval(node, self)
 
     def lazy(self, node: Node) -> Value:
-        return Lazy(lambda: self.eval(node), node)
+        return Lazy(partial(self.evaluator.eval, node, self), node)
 
     def parameter(self, name: str) -> Value:
         if name not in self.parameters_read:
@@ -93,23 +94,17 @@ class Frame:
     def with_inline(self, binder: Node, names: dict[str, Value]) -> Frame:
         inner = self._fork()
         inner.inline = {**self.inline, binder: {**self.inline.get(binder, {}), **names}}
-        inner.memo["statements"] = self.statements
+        inner.statements = self.statements
         return inner
 
     def with_round(self, loop: Node, item: Value, previous: Frame | None) -> Frame:
         inner = self._fork()
-        inner.round = Round(loop, item, previous, self)
+        inner.round, inner.statements = Round(loop, item, previous, self), inner
         return inner
 
-    @property
-    def statements(self) -> Frame:
-        """The frame that runs statements, which a lambda or comprehension reads its free variables from."""
-        frame: Frame = self.memo.get("statements", self)
-        return frame
-
     def _fork(self) -> Frame:
-        inner = copy.copy(self)
-        inner.memo = {}
+        inner = object.__new__(Frame)
+        inner.__dict__ = {**self.__dict__, "memo": {}}
         return inner
 
 
@@ -177,7 +172,7 @@ class Arguments:
 def overlay(base: Map, top: Value) -> Map:
     """`{**base, **top}`."""
     top = force(top)
-    options = list(leaves(top))
+    options = leaves(top)
     names = dict.fromkeys(name for option in options if type(option) is Map for name in option.entries)
     entries = dict(base.entries)
     for name in names:

@@ -2,8 +2,9 @@
 
 import posixpath
 import re
-from collections import deque
 from collections.abc import Iterator
+from functools import partial
+from heapq import heappop, heappush
 
 from astroid import nodes
 
@@ -16,6 +17,9 @@ from harnessdoc.analysis.syntax import DEFINITIONS, Node, access, last_name, own
 from harnessdoc.results import Place
 
 GUARDING = ("test", "eval")
+_PROPERTIES = {"property", "cached_property"}
+_COMMAND_DRIVERS = ("invoke",)
+_HTTP_DRIVERS = ("get", "post", "put", "patch", "delete", "websocket_connect")
 _CASES_FILE = re.compile(r"""["']([^"'\n]+\.cases\.jsonl)["']""")
 
 
@@ -28,17 +32,23 @@ class Guards:
     def reaching(self, node: Node) -> Place | None:
         if role_of(source_of(node).file) in GUARDING:
             return None
-        waiting = deque(self._holders(node))
-        seen = set(waiting)
-        while waiting:
-            holder = waiting.popleft()
-            if guard := self._remember((holder, "guard"), lambda: self._direct_guard(holder)):  # noqa: B023
-                return guard
-            for user in self._remember((holder, "users"), lambda: self._uses(holder, ("application",))):  # noqa: B023
-                new = [outer for outer in self._holders(user) if outer not in seen]
-                seen.update(new)
-                waiting += new
-        return None
+        seen: set[Node] = set()
+        waiting: list[tuple[int, int, Node]] = []
+        users = [node]
+        while True:
+            for holder in (holder for user in users for holder in self._holders(user) if holder not in seen):
+                if guard := self._remember((holder, "guard"), partial(self._direct_guard, holder)):
+                    return guard
+                seen.add(holder)
+                # A rare name leads to few files, so it is the quickest to follow.
+                heappush(waiting, (len(self._naming(holder)), len(seen), holder))
+            if not waiting:
+                return None
+            holder = heappop(waiting)[-1]
+            users = self._remember((holder, "users"), partial(self._uses, holder, ("application",)))
+
+    def _naming(self, holder: Node) -> tuple[str, ...]:
+        return self._loader.project.search("word", holder.name)
 
     def _holders(self, node: Node) -> Iterator[Node]:
         """What must be named for `node` to run: its function, and for stored callables the variable."""
@@ -56,61 +66,41 @@ class Guards:
             if "tool" in last_name(getattr(decorator, "func", decorator)):
                 yield from _registry(decorator)
         outer = holder.parent.frame()
-        is_implicit = holder.name.startswith("__") or holder.name == "forward" or isinstance(outer, nodes.FunctionDef)
-        if is_implicit or (isinstance(outer, nodes.ClassDef) and self._is_framework_hook(holder, outer)):
-            yield from (
-                self._holders(holder)
-                if isinstance(outer, nodes.FunctionDef)
-                else [outer] * isinstance(outer, nodes.ClassDef)
-            )
+        if isinstance(outer, nodes.FunctionDef):
+            yield from self._holders(holder)
+        elif isinstance(outer, nodes.ClassDef) and self._is_called_implicitly(holder, outer):
+            yield outer
 
-    def _is_framework_hook(self, method: Node, cls: Node) -> bool:
-        """A method that nothing in the project names can only be called by a base class."""
+    def _is_called_implicitly(self, method: Node, cls: Node) -> bool:
+        if method.name.startswith("__") or method.name == "forward":
+            return True
+        # A method that nothing in the project names can only be called by a base class.
         return bool(cls.bases) and not self._loader.project.search("attribute", method.name)
 
     def _uses(self, holder: Node, roles: tuple[str, ...]) -> list[Node]:
         if not isinstance(holder, DEFINITIONS):
-            return self._graph.variable_references(holder, roles)
+            return [node for node in self._graph.variable_references(holder, roles) if _has_role(node, roles)]
         resolver = Resolver(self._loader)
-        is_property = isinstance(holder, nodes.FunctionDef) and scope_of(holder).decorator_names & {
-            "property",
-            "cached_property",
-        }
-        found = self._graph.references(holder, roles)
-        return [
-            node
-            for node in found
-            if role_of(source_of(node).file) in roles and (is_property or self._graph.may_mean(node, holder, resolver))
-        ]
+        is_property = isinstance(holder, nodes.FunctionDef) and scope_of(holder).decorator_names & _PROPERTIES
+        found = (node for node in self._graph.references(holder, roles) if _has_role(node, roles))
+        return [node for node in found if is_property or self._graph.may_mean(node, holder, resolver)]
 
     def _direct_guard(self, holder: Node) -> Place | None:
-        uses = (
-            node
-            for node in self._uses(holder, GUARDING)
-            if role_of(source_of(node).file) in GUARDING and not last_name(node.parent).startswith("__")
-        )
+        is_named = any(role_of(file) in GUARDING for file in self._naming(holder))
+        uses = (node for node in (self._uses(holder, GUARDING) if is_named else ()) if not _is_introspection(node))
         named = next((place_of(node) for node in uses if self._has_cases(source_of(node).file)), None)
         return named or (self._by_route(holder) if isinstance(holder, nodes.FunctionDef) else None)
 
     def _by_route(self, function: Node) -> Place | None:
         """Test clients and command runners name a handler by its path or its command name."""
-        for decorator in (node for node in scope_of(function).decorators if isinstance(node, nodes.Call)):
-            given = next(
-                (node.value for node in decorator.args[:1] if isinstance(getattr(node, "value", None), str)), None
-            )
-            if last_name(decorator.func) == "command":
-                needle = f'"{given or function.name.replace("_", "-")}"'
-            elif given and given.startswith("/"):
-                needle = re.split(r"[{<]", given)[0]
-            else:
-                continue
-            for spelling in dict.fromkeys([needle, needle.replace('"', "'")]):
-                for file in self._loader.project.search("text", spelling):
-                    if role_of(file) in GUARDING and (source := self._loader.source(file)):
-                        line = source.text.count("\n", 0, source.text.find(spelling)) + 1
-                        return place_of(next(iter(source.scope_at(line).calls), source.module))._replace(
-                            line=line, end_line=line
-                        )
+        search = self._loader.project.search
+        for spelling, drivers in _routes_to(function):
+            driving = {file for word in drivers for file in search("attribute", word) if role_of(file) in GUARDING}
+            for file in sorted(driving and driving.intersection(search("text", spelling))):
+                if source := self._loader.source(file):
+                    line = source.text.count("\n", 0, source.text.find(spelling)) + 1
+                    near = next(iter(source.scope_at(line).calls), source.module)
+                    return place_of(near)._replace(line=line, end_line=line)
         return None
 
     def _has_cases(self, file: str) -> bool:
@@ -124,6 +114,25 @@ class Guards:
             return project.exists(cases) and b"{" in project.read(cases)
         except Unreadable:
             return False
+
+
+def _has_role(node: Node, roles: tuple[str, ...]) -> bool:
+    return role_of(source_of(node).file) in roles
+
+
+def _is_introspection(node: Node) -> bool:
+    return last_name(node.parent).startswith("__")
+
+
+def _routes_to(function: Node) -> Iterator[tuple[str, tuple[str, ...]]]:
+    """How a test would spell the function's command or URL path, with the methods that would send it."""
+    for decorator in (node for node in scope_of(function).decorators if isinstance(node, nodes.Call)):
+        given = next((node.value for node in decorator.args[:1] if isinstance(getattr(node, "value", None), str)), None)
+        if last_name(decorator.func) == "command":
+            name = given or function.name.replace("_", "-")
+            yield from ((f"{quote}{name}{quote}", _COMMAND_DRIVERS) for quote in "\"'")
+        elif given and given.startswith("/"):
+            yield re.split(r"[{<]", given)[0], _HTTP_DRIVERS
 
 
 def _registry(call: Node) -> list[Node]:

@@ -58,6 +58,11 @@ def _listed(value: Value, given: Arguments) -> Value:
     return value if type(value) is Opaque else sequence(items_of(value, given.node))
 
 
+def _deque(value: Value, given: Arguments) -> Value:
+    is_bounded = constant(given.get(1, "maxlen")) is not None
+    return Seq([Splice(Opaque("?window", sources=(value,)))]) if is_bounded else _listed(value, given)
+
+
 def _dict(given: Arguments) -> Value:
     def as_map(first: Value) -> Value:
         return first if type(first) in (Map, Opaque) else derived(first)
@@ -228,7 +233,8 @@ def _string(given: Arguments) -> Value:
 _TABLE: dict[str, Handler] = {
     "builtins.str builtins.repr os.fspath": _string,
     "builtins.format": lambda given: render(given.get(0), given.node, literal(given.get(1)) or ""),
-    "builtins.list builtins.tuple builtins.iter collections.deque": _on_first(_listed),
+    "builtins.list builtins.tuple builtins.iter": _on_first(_listed),
+    "collections.deque": _on_first(_deque),
     "builtins.set builtins.frozenset": _on_first(lambda value, given: sequence(members(value, given.node, True), True)),
     "builtins.sorted": _on_first(lambda value, _: in_order(value)),
     "builtins.dict collections.OrderedDict": _dict,

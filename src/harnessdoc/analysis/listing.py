@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 from collections.abc import Iterator, Sequence
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -25,6 +26,7 @@ def list_files(root: Path, exclude: Sequence[str] = (), *, tracked_only: bool = 
     return sorted(set(files))
 
 
+@cache
 def role_of(file: str) -> Literal["application", "test", "eval", "example"]:
     if _TEST.search(file):
         return "test"

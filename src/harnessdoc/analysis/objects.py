@@ -69,7 +69,7 @@ class Objects:
         return cls.order
 
     def _line_of(self, node: Node, frame: Frame) -> list[Class | Opaque]:
-        base = next(leaves(frame.eval(node.value if isinstance(node, nodes.Subscript) else node)))
+        base = leaves(frame.eval(node.value if isinstance(node, nodes.Subscript) else node))[0]
         return self.order(base) if type(base) is Class else [base if type(base) is Opaque else LOST]
 
     def own_classes(self, cls: Class) -> list[Class]:
@@ -121,7 +121,7 @@ class Objects:
                 return self._evaluator.calls.at_run_time(method, [])
             return method
         value = member if instance.after else instance.state(name)
-        if ABSENT not in (options := list(leaves(value))):
+        if ABSENT not in (options := leaves(value)):
             return value
         if set_somewhere := [option for option in options if option is not ABSENT]:
             return or_else(value, set_somewhere[0])
@@ -190,7 +190,7 @@ class Objects:
     def _aging(self, instance: Instance) -> Callable[[str], Value]:
         def state(name: str) -> Value:
             start = instance.state(name)
-            known = list(leaves(start))
+            known = leaves(start)
             later: list[Value] = []
             for method in self._writers(instance.cls, name):
                 frame = self._evaluator.entries.handed(Function(method.node, method.closure, instance), Root.UNKNOWN)

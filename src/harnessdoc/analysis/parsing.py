@@ -19,6 +19,14 @@ def parse(content: bytes) -> tuple[str, Any]:
     return text, parse_text(text)
 
 
+def in_utf8(content: bytes) -> bytes:
+    """As it is, if it cannot be decoded: that is an error only in a file that the analysis needs."""
+    try:
+        return content if content.isascii() else decode_source(content).encode()
+    except (SyntaxError, ValueError, LookupError):
+        return content
+
+
 def parse_text(text: str) -> Any:
     try:
         with warnings.catch_warnings(action="ignore"):  # Such as invalid escapes, which are not ours to report.

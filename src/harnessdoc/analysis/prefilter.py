@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator
 
 from harnessdoc.analysis import sdks
 from harnessdoc.analysis.listing import module_name
-from harnessdoc.analysis.project import Project, Use
+from harnessdoc.analysis.project import Project
+from harnessdoc.analysis.searching import Use
 from harnessdoc.settings import Wrapper
 
 ANY_CALL = "()"
@@ -30,7 +31,11 @@ def every_name(wrappers: tuple[Wrapper, ...]) -> list[str]:
 
 
 def _wrapper_names(wrappers: tuple[Wrapper, ...]) -> list[str]:
-    return [wrapper.function.rpartition(".")[2] for wrapper in wrappers]
+    return [_last_name(wrapper.function) for wrapper in wrappers]
+
+
+def _last_name(dotted: str) -> str:
+    return dotted.rpartition(".")[2]
 
 
 def _using(project: Project, use: Use, names: Iterable[str]) -> set[str]:
@@ -40,9 +45,9 @@ def _using(project: Project, use: Use, names: Iterable[str]) -> set[str]:
 def _sdk_calls(project: Project) -> Iterator[tuple[str, set[str]]]:
     for sdk in sdks.SDKS:
         importers, resources = _using(project, "module", sdk.packages.split()), sdk.resources.split()
-        if not resources and not importers:
+        with_resource = _using(project, "word", map(_last_name, resources))
+        if not (with_resource if resources else importers):
             continue
-        with_resource = _using(project, "word", resources)
         renaming = _using(project, "attribute", [f"{owner}.{name}" for owner in _BEFORE_RESOURCE for name in resources])
         for method in sdk.methods.split():
             files = _using(project, "attribute", [method])

@@ -14,6 +14,7 @@ from harnessdoc.analysis.strings import render
 from harnessdoc.analysis.syntax import Node, last_name, owner, words
 from harnessdoc.analysis.values import (
     ABSENT,
+    LOST,
     NONE,
     Class,
     Const,
@@ -35,6 +36,7 @@ from harnessdoc.analysis.values import (
 from harnessdoc.callsite import Kind, Section, Segment
 
 MAX_SEGMENTS = 5_000
+MAX_NESTING = 16
 _ROLES = {"developer": "system", "human": "user", "ai": "assistant", "model": "assistant", "function": "tool"}
 _CONTENT = ("content", "parts", "text", "output")
 _MEDIA = {"image", "audio", "file", "document", "video", "inline", "bytes", "uri", "upload"}
@@ -47,6 +49,7 @@ class Prefix:
     def __init__(self, pick: Pick, evaluator: Evaluator, at: Node, loops: Collection[Node]) -> None:
         self.segments: list[Segment] = []
         self.grown_by: set[Node] = set()  # The loops that add turns.
+        self.slides = False  # Old turns drop out as new ones come.
         self.unknowns: list[Value] = []
         self.unknown_blocks = False  # Some part is not text, and cannot be seen.
         self.foreign_blocks = False  # Such a part was made by code outside the project.
@@ -57,6 +60,7 @@ class Prefix:
         self._section: Section = "tools"
         self._role = "tools"
         self._turn = 0
+        self._nesting = 0
         self._repeated = False
         self._has_history = False
 
@@ -131,6 +135,7 @@ class Prefix:
 
     def _unknown_turns(self, value: Value) -> None:
         self._note_unknown(value)
+        self.slides |= type(value) is Opaque and value.path == "?window"
         if type(value) is Opaque and value.root is Root.LOST:
             self._section = "messages"
             self._add(Kind.UNKNOWN, "messages", self._at)
@@ -192,7 +197,12 @@ class Prefix:
         return None if value is ABSENT or value is NONE else value
 
     def _content(self, value: Value, blocks_expected: bool = False) -> None:
-        content = self._resolve(value)
+        self._nesting += 1
+        is_too_much = self._nesting > MAX_NESTING or len(self.segments) > MAX_SEGMENTS
+        self._content_of(LOST if is_too_much else self._resolve(value), blocks_expected)
+        self._nesting -= 1
+
+    def _content_of(self, content: Value, blocks_expected: bool) -> None:
         if type(content) is Seq and not content.is_set:
             self._run(content.items, self._list_item)
         elif (table := self._as_table(content)) is not None:
@@ -233,7 +243,7 @@ class Prefix:
         """A tool's schema, which is sent as JSON."""
         data = self._resolve(value)
         table = self._as_table(data)
-        if depth > 16 or len(self.segments) > MAX_SEGMENTS:
+        if depth > MAX_NESTING or len(self.segments) > MAX_SEGMENTS:
             self._add(Kind.UNKNOWN, "tools", self._at)
         elif table is not None:
             for name, entry in table.entries.items():

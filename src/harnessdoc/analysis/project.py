@@ -1,27 +1,22 @@
-"""The analysis's only window on the disk. It notes each answer that it gives, so the cache knows what a result rests on."""
+"""The analysis's only window on the disk. It notes its answers, so the cache knows what a result rests on."""
 
+import codecs
 import hashlib
 import os
-import re
 import stat
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from harnessdoc.analysis.parsing import Unreadable, parse
+from harnessdoc.analysis.searching import Searchable, Use
 
 MAX_FILE_BYTES = 2_000_000
 
-Use = Literal["word", "attribute", "import", "module", "definition", "text"]
 T = TypeVar("T")
-
-_WORD_BYTES = bytes(byte if chr(byte).isalnum() or byte == ord("_") or byte > 127 else ord(" ") for byte in range(256))
-_IMPORTED = re.compile(rb"import +(?:\([^)]*|(?:[^\n\\]+|\\\r?\n?)*)")
-_IMPORTED_FROM = re.compile(rb"from [\w.\x80-\xff]+(?= +import)")
-_PATTERNS = {"import": [_IMPORTED], "module": [_IMPORTED, _IMPORTED_FROM]}
 
 
 class Journal(NamedTuple):
@@ -51,8 +46,10 @@ class Project:
         self.overlays = overlays
         self.journal = Journal.empty()
         self._contents: dict[str, bytes | Unreadable] = dict(overlays)
+        self._texts: dict[str, Searchable] = {}
         self._digests: dict[str, str] = {}
-        self._names: dict[tuple[Use, str], frozenset[bytes]] = {}
+        self._by_word: dict[bytes, list[str]] = {}
+        self._real_folders: dict[str, str] = {}
         self._searches: dict[tuple[Use, str], tuple[str, ...]] = {}
         self._remembered: dict[Hashable, tuple[Any, Journal]] = {}
 
@@ -103,32 +100,34 @@ class Project:
         return file in self.named(file.rpartition("/")[2])
 
     def search(self, use: Use, name: str) -> tuple[str, ...]:
-        """The Python files that seem to use `name` in this way. Comments and strings can add files, never hide one."""
+        """The Python files that seem to use `name` this way. Comments and strings can add files, never hide one."""
         key = (use, name)
         if key not in self._searches:
-            pool = self.python_files if use == "text" else self._by_word.get(_last_word(name), ())
+            pool = self.python_files if use == "text" else self._with_word(_last_word(name))
             self._searches[key] = tuple(file for file in pool if self._uses_so(file, use, name))
         found = self.journal.searches[key] = self._searches[key]
         return found
 
     def uses(self, file: str, use: Use, name: str) -> bool:
         """Decides one file as `search` would."""
-        return (use == "text" or _last_word(name) in self._words("word", file)) and self._uses_so(file, use, name)
+        return (use == "text" or _last_word(name) in self._text(file).words) and self._uses_so(file, use, name)
 
     def _uses_so(self, file: str, use: Use, name: str) -> bool:
-        if use == "attribute":
-            return _has_attribute(self.peek(file), name.encode())
-        if use in ("text", "definition"):
-            return (name if use == "text" else f"def {name}").encode() in self.peek(file)
-        return use == "word" or name.encode() in self._words(use, file)
+        return use == "word" or self._text(file).uses(use, name.encode())
 
-    def _words(self, use: Use, file: str) -> frozenset[bytes]:
-        if (use, file) not in self._names:
-            content = self.peek(file)
-            if use in _PATTERNS:
-                content = b" ".join(statement for pattern in _PATTERNS[use] for statement in pattern.findall(content))
-            self._names[use, file] = frozenset(_words(content))
-        return self._names[use, file]
+    def _with_word(self, word: bytes) -> list[str]:
+        if word not in self._by_word:
+            self._by_word[word] = [file for file, words in self._words_of_each if word in words]
+        return self._by_word[word]
+
+    @cached_property
+    def _words_of_each(self) -> list[tuple[str, frozenset[bytes]]]:
+        return [(file, self._text(file).words) for file in self.python_files]
+
+    def _text(self, file: str) -> Searchable:
+        if file not in self._texts:
+            self._texts[file] = Searchable(self.peek(file))
+        return self._texts[file]
 
     @contextmanager
     def recording(self) -> Iterator[Journal]:
@@ -157,14 +156,6 @@ class Project:
         return index
 
     @cached_property
-    def _by_word(self) -> dict[bytes, list[str]]:
-        index = defaultdict(list)
-        for file in self.python_files:
-            for word in set(_words(self.peek(file))):
-                index[word].append(file)
-        return index
-
-    @cached_property
     def _real_root(self) -> str:
         return os.path.join(os.path.realpath(self.root), "")
 
@@ -176,8 +167,15 @@ class Project:
                 self._contents[file] = Unreadable(f"cannot be read: {error.strerror}")
         return self._contents[file]
 
+    def _real_path(self, file: str) -> str:
+        folder, _, name = file.rpartition("/")
+        if folder not in self._real_folders:
+            self._real_folders[folder] = os.path.join(os.path.realpath(self._real_root + folder), "")
+        path = self._real_folders[folder] + name
+        return os.path.realpath(path) if os.path.islink(path) else path
+
     def _read_disk(self, file: str) -> bytes | Unreadable:
-        path = os.path.realpath(self._real_root + file)
+        path = self._real_path(file)
         if not path.startswith(self._real_root):
             return b""  # A link out of the project.
         status = os.stat(path)
@@ -185,25 +183,11 @@ class Project:
             return Unreadable("is not a regular file")
         if status.st_size > MAX_FILE_BYTES:
             return Unreadable(f"is over the limit of {MAX_FILE_BYTES // 10**6} MB; list it under `exclude` to skip it")
-        with open(path, "rb") as stream:
-            return stream.read()
-
-
-def _words(content: bytes) -> list[bytes]:
-    return content.removeprefix(b"\xef\xbb\xbf").translate(_WORD_BYTES).split()
+        with open(path, "rb", buffering=0) as stream:
+            content = stream.read()
+        is_wide = file.endswith(".py") and content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        return Unreadable("cannot be decoded: it is UTF-16, which Python does not read") if is_wide else content
 
 
 def _last_word(name: str) -> bytes:
     return name.rpartition(".")[2].encode()
-
-
-def _has_attribute(content: bytes, name: bytes) -> bool:
-    """For "a.b", whether `.b` follows something that ends in "a", perhaps on the line before."""
-    owner, _, attribute = name.rpartition(b".")
-    end = 0
-    while (start := content.find(b"." + attribute, end)) >= 0:
-        end = start + 1 + len(attribute)
-        is_whole = not content[end : end + 1].translate(_WORD_BYTES).strip()
-        if is_whole and content[max(start - 200, 0) : start].rstrip(b" \t\r\n\\").endswith(owner):
-            return True
-    return False

@@ -21,9 +21,9 @@ from harnessdoc.analysis.values import (
 )
 
 _VOLATILE = {
-    "the clock time": "datetime.datetime.now datetime.datetime.utcnow datetime.datetime.today time.time time.time_ns time.ctime "
-    "time.asctime time.strftime time.monotonic time.perf_counter django.utils.timezone.now pendulum.now arrow.now "
-    "arrow.utcnow pandas.Timestamp.now",
+    "the clock time": "datetime.datetime.now datetime.datetime.utcnow datetime.datetime.today time.time time.time_ns "
+    "time.ctime time.asctime time.strftime time.monotonic time.perf_counter django.utils.timezone.now pendulum.now "
+    "arrow.now arrow.utcnow pandas.Timestamp.now",
     "a UUID": "uuid.uuid1 uuid.uuid4 uuid.uuid7 shortuuid.uuid",
     "a random value": "random.random random.randint random.randrange random.uniform random.getrandbits random.sample "
     "random.choices random.shuffle secrets.token_hex secrets.token_urlsafe secrets.randbelow os.urandom",
@@ -123,6 +123,7 @@ _KEEPS_SIZE = frozenset(
     ]
 )
 MAX_ROOTS_DEPTH = 12
+MAX_OPERATIONS = 8  # Between a value and the call that made it.
 
 
 class Volatile(NamedTuple):
@@ -130,22 +131,25 @@ class Volatile(NamedTuple):
     node: Node
 
 
-def volatile(value: Value, spec: str = "") -> Volatile | None:
+def volatile(value: Value, spec: str = "", depth: int = MAX_OPERATIONS) -> Volatile | None:
     value = force(value)
+    if not depth:
+        return None
     if type(value) is Text:
-        return next(filter(None, (volatile(part.value, part.spec) for part in value.parts if type(part) is Hole)), None)
+        holes = (part for part in value.parts if type(part) is Hole)
+        return next(filter(None, (volatile(hole.value, hole.spec, depth - 1) for hole in holes)), None)
     if type(value) is not Opaque or ("%" in spec and not _FINER_THAN_A_DAY.search(spec)):
         return None
     links = value.lineage()
     for index, link in enumerate(links):
-        if found := _volatile_link(link):
+        if found := _volatile_link(link, depth - 1):
             return (
                 found if all(map(_keeps_resolution, links[index:][1:] + [link] * (link.name == "strftime"))) else None
             )
     return None
 
 
-def _volatile_link(link: Opaque) -> Volatile | None:
+def _volatile_link(link: Opaque, depth: int) -> Volatile | None:
     if link.arguments is not None and link.path in _WHAT:
         in_loop = any(isinstance(parent, LOOPS) for _, parent in ancestry(link.node))
         at_import = link.arguments.frame.once and not (in_loop and link.arguments.frame.closure is None)
@@ -154,9 +158,9 @@ def _volatile_link(link: Opaque) -> Volatile | None:
         )
         return Volatile(_WHAT[link.path], link.node) if reads_clock and not at_import else None
     if link.arguments is not None and link.path in _CONVERSIONS:
-        return volatile(link.arguments.get(0))
+        return volatile(link.arguments.get(0), depth=depth)
     if link.path in ("?+", "?-", "?*") or link.path.startswith("?[:"):
-        found = next(filter(None, map(volatile, link.sources)), None)
+        found = next(filter(None, (volatile(source, depth=depth) for source in link.sources)), None)
         is_cut_to_date = (
             found
             and found.what == "the clock time"
@@ -235,12 +239,12 @@ def differs_per_request(root: Opaque) -> bool:
     return root.root is not Root.ITEM and not (root.root is Root.PARAMETER and is_setting(root.path))
 
 
-def unlimited_output(value: Value) -> tuple[str, Node] | None:
-    """If `value` is the whole output of a command, file or URL that the model chose: which, and the call that gets it."""
-    if type(value) is not Opaque:
+def unlimited_output(value: Value, depth: int = MAX_OPERATIONS) -> tuple[str, Node] | None:
+    """For the whole output of a command, file or URL that the model chose: which it is, and the call that gets it."""
+    if type(value) is not Opaque or not depth:
         return None
     if value.path == "?+":
-        return next(filter(None, (unlimited_output(force(source)) for source in value.sources)), None)
+        return next(filter(None, (unlimited_output(force(source), depth - 1) for source in value.sources)), None)
     for what, pattern in _OUTPUTS.items():
         if found := pattern.match(value.path):
             links = value.lineage()

@@ -58,6 +58,8 @@ def normalise(options: Options, pick: Pick, prefix: Prefix, project_marks: bool)
         model = model_origin = None  # A default for another provider, which whoever chooses this one overrides.
     vendor = _vendor(options, model, address)
     method, has_tools = options.callee.name, _is_on(options.get(*sdks.TOOLS), pick)
+    has_unseen_parts = bool(options.unknowns) or prefix.foreign_blocks or (prefix.unknown_blocks and project_marks)
+    keeps_the_turn = "send_message" in method or bool(options.find("conversation"))
     request = Request(
         route=(),
         model=model,
@@ -66,26 +68,19 @@ def normalise(options: Options, pick: Pick, prefix: Prefix, project_marks: bool)
         local=bool(sdks.LOCAL.search(" ".join([address, model or "", *options.paths]))),
         output_cap=cap.value if cap else None,
         segments=tuple(prefix.segments),
-        may_hide_marker=bool(options.unknowns)
-        or prefix.foreign_blocks
-        or (prefix.unknown_blocks and project_marks)
-        or bool(options.find("middleware")),
+        may_hide_marker=has_unseen_parts or bool(options.find("middleware", *sdks.PLACED_MARKERS)),
         may_hide_options=bool(options.unknowns),
-        streams="stream" in method.lower()
-        or "stream" in options.url
-        or _is_on(options.glance("stream", "streaming"), pick),
+        streams="stream" in method.lower() + options.url or _is_on(options.glance("stream", "streaming"), pick),
         batched=".batches." in options.callee.path or literal(options.glance("service_tier")) == "flex",
         thinks=_is_on(options.glance(*sdks.THINKING), pick),
         has_tools=has_tools,
         structured=options.glance(*sdks.STRUCTURE) is not None,
         model_origin=model_origin,
-        has_effects="send_message" in method
-        or bool(options.find("conversation"))
-        or (has_tools and not options.sdk.resources),
+        has_effects=keeps_the_turn or (has_tools and not options.sdk.resources),
         loops=_own_loop(options),
         cap_origin=place_of(cap.node) if cap and cap.node else None,
     )
-    return Sent(request, frozenset(prefix.grown_by))
+    return Sent(request, frozenset(() if prefix.slides else prefix.grown_by))
 
 
 def _lay_out(options: Options, pick: Pick, prefix: Prefix) -> None:

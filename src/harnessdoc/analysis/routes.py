@@ -117,7 +117,7 @@ class Routes:
         )
 
     def _is_settled(self, route: Route) -> bool:
-        """Whether further callers can add only loops. The first one past the last open argument may still settle a branch."""
+        """Whether further callers can add only loops. The first past the last open argument may settle a branch."""
         is_closed = route.idle_hops > 1 or (route.idle_hops == 1 and not route.frames[-1].parameters_read)
         return is_closed or route.stale_steps > MAX_STALE_STEPS or self._barren_steps > MAX_BARREN_STEPS
 

@@ -14,6 +14,7 @@ from harnessdoc.analysis.syntax import (
     Path,
     access,
     ancestry,
+    block_of,
     last_name,
     variables,
     walk,
@@ -92,6 +93,7 @@ class Scope:
         self._writes: list[Node] = []
         self._tested: dict[Node, set[Path]] = {}
         self._plans: dict[Path, dict[Node, list[Event]]] = {}
+        self._changes: dict[tuple[Path, Node, bool], list[Node]] = {}
         for child in walk(*node.body):
             kind = type(child)
             if kind is nodes.Name:
@@ -188,6 +190,14 @@ class Scope:
             self._plans[path] = plan
         return self._plans[path]
 
+    def changes_up_to(self, path: Path, statement: Node, inclusive: bool) -> list[Node]:
+        """The statements of its block, up to `statement`, that can change `path`."""
+        key = (path, statement, inclusive)
+        if key not in self._changes:
+            block, plan = block_of(statement), self.plan(path)
+            self._changes[key] = [earlier for earlier in block[: block.index(statement) + inclusive] if earlier in plan]
+        return self._changes[key]
+
     def _call_events(self, call: Node) -> list[Event]:
         events = []
         if isinstance(call.func, nodes.Attribute):
@@ -214,9 +224,9 @@ def _write_events(node: Node) -> list[Event]:
         return [Event(Action.BIND, (alias or name.partition(".")[0],), node) for name, alias in node.names]
     if isinstance(node.parent, nodes.AnnAssign) and node.parent.value is None:
         return []
-    if isinstance(node, nodes.AssignName) and isinstance(node.scope(), (*COMPREHENSIONS, nodes.Lambda)):
-        if not isinstance(node.parent, nodes.NamedExpr):
-            return []
+    is_inline = isinstance(node, nodes.AssignName) and isinstance(node.scope(), (*COMPREHENSIONS, nodes.Lambda))
+    if is_inline and not isinstance(node.parent, nodes.NamedExpr):
+        return []
     path, steps = access(node)
     return [Event(Action.STORE if steps else Action.BIND, path, node, steps)]
 

@@ -14,9 +14,7 @@ class Sdk(NamedTuple):
     path: str  # Matches the end of the path.
     packages: str  # Its own top-level packages.
     vendor: str | None = None
-    resources: str = (
-        ""  # One of these attributes is in any file that makes the call. Else the project imports a package.
-    )
+    resources: str = ""  # A file that makes the call has one of these attributes. Without any, an import is needed.
     evidence: str = ""  # With one of these keywords, the call counts on a client of any origin.
     untyped: str = ""  # Matches the end of a path of unknown origin.
     positional: str = ""  # What the call's positional arguments are.
@@ -24,11 +22,15 @@ class Sdk(NamedTuple):
 
 
 _RAW = r"(?:\.with_(?:raw|streaming)_response)?"
-_LANGCHAIN_CALL = r"(?:\.(?:bind|bind_tools|with_\w+|configurable_\w+)\(\))*\.(?:a?invoke|a?stream|a?batch|astream_events|a?predict|a?generate|a?run)"
+_LANGCHAIN_CALL = (
+    r"(?:\.(?:bind|bind_tools|with_\w+|configurable_\w+)\(\))*"
+    r"\.(?:a?invoke|a?stream|a?batch|astream_events|a?predict|a?generate|a?run)"
+)
 _LANGCHAIN_MODEL = (
-    r"(?:(?:Azure|Base)?Chat(?!Prompt|Message|Generation|Result)\w+|init_chat_model|(?:Azure)?OpenAI|\w+LLM|BaseLanguageModel"
-    r"|GoogleGenerativeAI|VertexAI|LLMChain|ConversationChain|AgentExecutor|initialize_agent|create_(?:\w+_)?agent"
-    r"|(?:RetrievalQA|ConversationalRetrievalChain)\.from_\w+|load_\w+_chain|create_stuff_documents_chain)"
+    r"(?:(?:Azure|Base)?Chat(?!Prompt|Message|Generation|Result)\w+|init_chat_model|(?:Azure)?OpenAI|\w+LLM"
+    r"|BaseLanguageModel|GoogleGenerativeAI|VertexAI|LLMChain|ConversationChain|AgentExecutor|initialize_agent"
+    r"|create_(?:\w+_)?agent|(?:RetrievalQA|ConversationalRetrievalChain)\.from_\w+|load_\w+_chain"
+    r"|create_stuff_documents_chain)"
 )
 
 SDKS = (
@@ -150,12 +152,14 @@ SDKS = (
         "langchain",
         "invoke ainvoke stream astream batch abatch astream_events predict apredict generate agenerate run arun",
         rf"\.{_LANGCHAIN_MODEL}\(\)(?:{_LANGCHAIN_CALL})?",
-        "langchain langchain_core langchain_openai langchain_anthropic langchain_aws langchain_community langchain_groq "
-        "langchain_google_genai langchain_google_vertexai langchain_mistralai langchain_deepseek langchain_xai "
-        "langchain_litellm langchain_fireworks langchain_together langchain_cohere langchain_classic langchain_ollama "
-        "langchain_nvidia_ai_endpoints langchain_huggingface langchain_perplexity langgraph deepagents",
+        "langchain langchain_core langchain_openai langchain_anthropic langchain_aws langchain_community "
+        "langchain_groq langchain_google_genai langchain_google_vertexai langchain_mistralai langchain_deepseek "
+        "langchain_xai langchain_litellm langchain_fireworks langchain_together langchain_cohere langchain_classic "
+        "langchain_ollama langchain_nvidia_ai_endpoints langchain_huggingface langchain_perplexity langgraph "
+        "deepagents",
         untyped=r"(?i:llm|chat_?model|\b_?model)(?:_with_tools)?(?:\.(?:bind|bind_tools|with_\w+)\(\))*\.a?invoke"
-        r"|(?i:llm)\.a?(?:stream|batch)|\.(?:bind_tools|with_structured_output)\(\)(?:\.with_\w+\(\))*\.a?(?:invoke|stream|batch)",
+        r"|(?i:llm)\.a?(?:stream|batch)"
+        r"|\.(?:bind_tools|with_structured_output)\(\)(?:\.with_\w+\(\))*\.a?(?:invoke|stream|batch)",
         positional="input",
     ),
     Sdk(
@@ -241,9 +245,9 @@ NOT_GIVEN = (".NOT_GIVEN", ".not_given", ".omit", ".NotGiven()", ".Omit()")
 BASE_URL = ("base_url", "api_base", "openai_api_base")
 # Arguments whose own entries are more arguments.
 NESTED = (
-    "config", "generation_config", "generationConfig", "model_settings", "model_kwargs", "extra_body", "inferenceConfig",
-    "toolConfig", "additionalModelRequestFields", "json", "body", "data", "content", "llm", "agent", "starting_agent", "client",
-    "requests", "params", "lm",
+    "config", "generation_config", "generationConfig", "model_settings", "model_kwargs", "extra_body",
+    "inferenceConfig", "toolConfig", "additionalModelRequestFields", "json", "body", "data", "content", "llm", "agent",
+    "starting_agent", "client", "requests", "params", "lm",
 )  # fmt: skip
 # The positional arguments of the calls that set a client or model up.
 SETUP_POSITIONAL = {
@@ -265,10 +269,15 @@ SETUP_POSITIONAL = {
     "GoogleModel": "model",
     "LitellmModel": "model",
 }
+# Options that have a framework put markers where it sees fit.
+PLACED_MARKERS = (
+    "cache_control_injection_points", "cached_content", "anthropic_cache_instructions",
+    "anthropic_cache_tool_definitions", "cache_idx",
+)  # fmt: skip
 MARKER_WORDS = (
-    "cache_control", "cachePoint", "CachePoint", "cache_control_injection_points", "prompt_cache_breakpoint", "cached_content",
-    "anthropic_cache", "anthropic_cache_instructions", "anthropic_cache_messages", "anthropic_cache_tool_definitions",
-    "AnthropicPromptCachingMiddleware", "cache_idx", "CacheControlEphemeralParam", "create_cache_point",
+    "cache_control", "cachePoint", "CachePoint", "prompt_cache_breakpoint", "anthropic_cache",
+    "anthropic_cache_messages", "AnthropicPromptCachingMiddleware", "CacheControlEphemeralParam", "create_cache_point",
+    *PLACED_MARKERS,
 )  # fmt: skip
 
 

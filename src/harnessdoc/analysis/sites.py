@@ -41,7 +41,7 @@ def find_sites(
             if edge.way is Way.HANDED or edge.node in found:
                 continue
             provider = _provider(edge, resolver.frame(edge.node), wrappers)
-            if provider is None and _depends_on_callers(node, options):
+            if provider is None and (edge.node.args or edge.node.keywords) and _depends_on_callers(node, options):
                 evaluator.renew_budget()
                 provider = _provider(edge, evaluator.open_frame(owner(edge.node)), wrappers)
             if provider:

@@ -2,6 +2,7 @@
 
 import ast
 import bisect
+from collections import deque
 from functools import cached_property
 from itertools import accumulate
 from operator import attrgetter
@@ -12,11 +13,12 @@ from astroid.rebuilder import TreeRebuilder
 
 from harnessdoc.analysis.parsing import parse, parse_text
 from harnessdoc.analysis.scope import Scope
-from harnessdoc.analysis.syntax import Node
+from harnessdoc.analysis.syntax import Node, per_node
 from harnessdoc.results import Place
 
 MAX_OPERATOR_DEPTH = 250
 _first_line = attrgetter("lineno")
+_recent_trees: deque[dict[Node, Any]] = deque(maxlen=3)
 
 
 class _Builder(TreeRebuilder):  # type: ignore[misc]
@@ -25,6 +27,7 @@ class _Builder(TreeRebuilder):  # type: ignore[misc]
     def __init__(self) -> None:
         super().__init__(None)
         self._operator_depth = 0
+        self.unbuilt: dict[Node, Any] = {}  # Each function's syntax tree, for as long as it is kept.
 
     def visit_functiondef(self, node: Any, parent: Node) -> Node:
         kind = nodes.AsyncFunctionDef if isinstance(node, ast.AsyncFunctionDef) else nodes.FunctionDef
@@ -38,6 +41,7 @@ class _Builder(TreeRebuilder):  # type: ignore[misc]
             end_col_offset=node.end_col_offset,
         )
         parent.set_local(node.name, shell)
+        self.unbuilt[shell] = node
         return shell
 
     visit_asyncfunctiondef = visit_functiondef
@@ -50,7 +54,9 @@ class _Builder(TreeRebuilder):  # type: ignore[misc]
 
     def visit_binop(self, node: Any, parent: Node) -> Node:
         if self._operator_depth >= MAX_OPERATOR_DEPTH:
-            return nodes.Unknown(node.lineno, node.col_offset, parent=parent)
+            return nodes.Unknown(
+                parent, node.lineno, node.col_offset, end_lineno=node.end_lineno, end_col_offset=node.end_col_offset
+            )
         self._operator_depth += 1
         built = super().visit_binop(node, parent)
         self._operator_depth -= 1
@@ -74,6 +80,7 @@ class Source:
         self._builder = _Builder()
         self.module = self._builder.visit_module(tree, file, file, package=file.endswith("__init__.py"))
         self.module.source = self
+        _keep_briefly(self._builder.unbuilt)
         self._scopes: dict[Node, Scope] = {}
         self._found: dict[str, list[int]] = {}
 
@@ -84,7 +91,7 @@ class Source:
     def scope(self, node: Node) -> Scope:
         if node not in self._scopes:
             if isinstance(node, nodes.FunctionDef):
-                self._build_body(node)
+                self._builder.fill(node, self._builder.unbuilt.pop(node, None) or self._parse_again(node))
             self._scopes[node] = Scope(node)
         return self._scopes[node]
 
@@ -141,19 +148,24 @@ class Source:
                     self._found[needle].append(bisect.bisect_right(self._line_starts, start))
         return self._found[needle]
 
-    def _build_body(self, shell: Node) -> None:
-        # Parsing these lines again is cheaper in memory than keeping every file's syntax tree.
+    def _parse_again(self, shell: Node) -> Any:
         first = shell.lineno
         while not self.lines[first - 1].lstrip().startswith(("@", "def", "async")):
             first -= 1  # A decorator's expression can start below its "@".
         text = "\n".join(self.lines[first - 1 : shell.end_lineno]) + "\n\n"
         if shell.col_offset:
-            block: Any = parse_text("\n" * (first - 2) + "if 1:\n" + text).body[0]
-            self._builder.fill(shell, block.body[0])
-        else:
-            self._builder.fill(shell, parse_text("\n" * (first - 1) + text).body[0])
+            return parse_text("\n" * (first - 2) + "if 1:\n" + text).body[0].body[0]
+        return parse_text("\n" * (first - 1) + text).body[0]
 
 
+def _keep_briefly(trees: dict[Node, Any]) -> None:
+    """Most bodies are asked for right after their file. Keeping every tree would take 30 times the source's size."""
+    if len(_recent_trees) == _recent_trees.maxlen:
+        _recent_trees[0].clear()
+    _recent_trees.append(trees)
+
+
+@per_node
 def source_of(node: Node) -> Source:
     while node.parent is not None:
         node = node.parent
@@ -161,6 +173,7 @@ def source_of(node: Node) -> Source:
     return source
 
 
+@per_node
 def scope_of(definition: Node) -> Scope:
     """The index of a module, class or function."""
     return source_of(definition).scope(definition)
@@ -170,12 +183,15 @@ def place_of(origin: Node | str) -> Place:
     """`origin` is a node, or a data file."""
     if isinstance(origin, str):
         return Place(origin, 1, 1, 1, 1, "<file>")
-    if "place" not in vars(origin):
-        origin.place = source_of(origin).place(origin)
-    place: Place = origin.place
-    return place
+    return _place(origin)
 
 
+@per_node
+def _place(node: Node) -> Place:
+    return source_of(node).place(node)
+
+
+@per_node
 def spelling(node: Node) -> str:
     """The first line of an expression's source."""
     line = source_of(node).lines[node.lineno - 1]

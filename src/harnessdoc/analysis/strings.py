@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from itertools import count
 
 from harnessdoc.analysis.choices import SHORT_TEXT, choose, each
 from harnessdoc.analysis.containers import items_of
@@ -35,6 +37,7 @@ from harnessdoc.analysis.values import (
     weight,
 )
 
+MAX_NESTING = 20
 _STAND_IN = "\U0010fffd"  # Holds a hole's place while a real string function runs.
 _RESHAPING = frozenset(
     ["strip", "lstrip", "rstrip", "lower", "upper", "casefold", "title", "capitalize", "removeprefix", "removesuffix"]
@@ -103,23 +106,25 @@ def join(separator: Value, items: Sequence[Value], at: Node, show: Callable[[Val
     return concatenate(pieces(), at)
 
 
-def serialise(value: Value, at: Node, depth: int = 0) -> Value:
+def serialise(value: Value, at: Node) -> Value:
     """About what `json.dumps` or `repr` writes."""
+    written = count()  # A small value can hold the same part a billion times.
 
-    def write(option: Value) -> Value:
-        def show(item: Value) -> Value:
-            return serialise(item, at, depth + 1)
+    def show(item: Value, depth: int) -> Value:
+        return LOST if depth > MAX_NESTING or next(written) > MAX_PARTS else each(item, partial(write, depth=depth))
 
-        if depth > 20:
-            return LOST
+    def write(option: Value, depth: int) -> Value:
+        inner = partial(show, depth=depth + 1)
         if type(option) is Seq:
-            return concatenate([text("[", at), join(text(", ", at), items_of(option, at), at, show), text("]", at)], at)
+            return concatenate(
+                [text("[", at), join(text(", ", at), items_of(option, at), at, inner), text("]", at)], at
+            )
         if type(option) is Map:
-            rows = [piece for key, entry in option.entries.items() for piece in (text(f'"{key}": ', at), show(entry))]
+            rows = [piece for key, entry in option.entries.items() for piece in (text(f'"{key}": ', at), inner(entry))]
             return concatenate([text("{", at), *rows, *filter(None, [option.rest]), text("}", at)], at)
         return render(option, at)
 
-    return each(value, write)
+    return show(value, 0)
 
 
 def rewrite(value: Value, at: Node, compute: Callable[[Static], Iterable[Value]]) -> Value:
@@ -207,10 +212,10 @@ def _replace(receiver: Text, arguments: Arguments) -> Value:
     old = literal(arguments.get(0))
     if not old:
         return derived(receiver)
-    count = constant(arguments.get(2, "count", default=Const(-1)))
+    limit = constant(arguments.get(2, "count", default=Const(-1)))
 
     def split(part: Static) -> Iterator[Value]:
-        stretches = part.text.split(old, count if type(count) is int else -1)
+        stretches = part.text.split(old, limit if type(limit) is int else -1)
         if len(stretches) > MAX_PARTS // 4:
             new = literal(arguments.get(1))
             fits = new is not None and len(new) * len(stretches) < MAX_TEXT_LENGTH

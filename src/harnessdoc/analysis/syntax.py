@@ -1,34 +1,57 @@
 """Small questions about astroid nodes that need no values."""
 
 import re
-from collections.abc import Iterator, Sequence
-from typing import Any, TypeAlias
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import wraps
+from typing import Any, TypeAlias, TypeVar
 
 from astroid import nodes
 
 Node: TypeAlias = Any
 Path: TypeAlias = tuple[str, ...]  # ("self", "messages") for `self.messages`.
+T = TypeVar("T")
 
 DEFINITIONS = (nodes.FunctionDef, nodes.ClassDef)
 LOOPS = (nodes.For, nodes.While)
 TRIES = (nodes.Try, nodes.TryStar)
+COMPOUND = (nodes.If, nodes.With, nodes.Match, *LOOPS, *TRIES)
 COMPREHENSIONS = (nodes.ListComp, nodes.SetComp, nodes.DictComp, nodes.GeneratorExp)
 JUMPS = (nodes.Return, nodes.Raise, nodes.Break, nodes.Continue)
 _NAMES = (nodes.Name, nodes.AssignName, nodes.DelName)
 _ATTRIBUTES = (nodes.Attribute, nodes.AssignAttr, nodes.DelAttr)
+_NOT_ENTERED = {nodes.Name, nodes.Const, nodes.AssignName, nodes.AsyncFunctionDef, *DEFINITIONS}
 _EXITS = {"exit", "_exit", "quit", "abort", "raise_signal", "kill"}
 
 
-def walk(*roots: Node) -> Iterator[Node]:
+def per_node(compute: Callable[[Node], T]) -> Callable[[Node], T]:
+    """Keep the answer on the node, so that it goes when the tree does."""
+    key = compute.__qualname__
+
+    @wraps(compute)
+    def kept(node: Node) -> T:
+        facts: dict[str, T] = node.__dict__
+        if key not in facts:
+            facts[key] = compute(node)
+        return facts[key]
+
+    return kept
+
+
+def walk(*roots: Node) -> list[Node]:
     """Every node under `roots` in source order, without entering nested functions and classes."""
-    stack = list(reversed(roots))
-    while stack:
-        node = stack.pop()
-        yield node
-        if not isinstance(node, DEFINITIONS):
-            stack.extend(reversed(list(node.get_children())))
+    found: list[Node] = []
+    _gather(roots, found)
+    return found
 
 
+def _gather(children: Iterable[Node], found: list[Node]) -> None:
+    for node in children:
+        found.append(node)
+        if type(node) not in _NOT_ENTERED:
+            _gather(node.get_children(), found)
+
+
+@per_node
 def owner(node: Node) -> Node:
     """The function, class or module whose code `node` is. Lambdas and comprehensions are part of it."""
     node = node.parent
@@ -109,6 +132,7 @@ def is_called(node: Node) -> bool:
     return isinstance(node.parent, nodes.Call) and node.parent.func is node
 
 
+@per_node
 def block_of(statement: Node) -> Sequence[Node]:
     parent = statement.parent
     for field in ("body", "orelse", "finalbody"):
@@ -129,9 +153,11 @@ def ends_process(statement: Node) -> bool:
 
 def falls_through(block: Sequence[Node]) -> bool:
     """Whether control can run off the end of `block`."""
-    if not block:
-        return True
-    last = block[-1]
+    return not block or _runs_on(block[-1])
+
+
+@per_node
+def _runs_on(last: Node) -> bool:
     if isinstance(last, JUMPS) or ends_process(last):
         return False
     if isinstance(last, nodes.If):
@@ -146,10 +172,15 @@ def falls_through(block: Sequence[Node]) -> bool:
 
 def jumps_of(loop: Node, kind: type) -> list[Node]:
     """The `break` or `continue` statements that belong to `loop`."""
+    return [jump for jump in _jumps(loop) if type(jump) is kind]
+
+
+@per_node
+def _jumps(loop: Node) -> list[Node]:
     found, stack = [], list(reversed(loop.body))
     while stack:
         node = stack.pop()
-        if isinstance(node, kind):
+        if isinstance(node, nodes.Break | nodes.Continue):
             found.append(node)
         elif isinstance(node, LOOPS):
             stack.extend(reversed(node.orelse))

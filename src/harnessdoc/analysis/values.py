@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from enum import Enum, auto
 from typing import TYPE_CHECKING, Any
 
@@ -123,10 +123,13 @@ class Choice(Value):
     def __init__(self, key: Hashable, options: Sequence[Value]) -> None:
         self.key = key
         self.options = tuple(options)
-        self.size = self.weight = 0
+        size = heaviest = 0
         for option in options:
-            self.size += option.size if type(option) is Choice else 1
-            self.weight = max(self.weight, weight(option))
+            size += option.size if type(option) is Choice else 1
+            if (own := weight(option)) > heaviest:
+                heaviest = own
+        self.size: int = size
+        self.weight: int = heaviest
 
 
 class Lazy(Value):
@@ -141,7 +144,8 @@ class Lazy(Value):
         if self._compute is not None:
             compute, self._compute = self._compute, None  # A value that needs itself sees LOST.
             try:
-                self._value = force(compute())
+                value = compute()
+                self._value = value.get() if type(value) is Lazy else value
             except TooCostly:
                 self._compute = compute
                 raise
@@ -348,10 +352,12 @@ def constant(value: Value) -> Any:
     return NotImplemented if known is None else known
 
 
-def leaves(value: Value) -> Iterator[Value]:
-    value = force(value)
-    if type(value) is Choice:
-        for option in value.options:
-            yield from leaves(option)
-    else:
-        yield value
+def leaves(value: Value) -> list[Value]:
+    if type(value) is Lazy:
+        value = value.get()
+    if type(value) is not Choice:
+        return [value]
+    found: list[Value] = []
+    for option in value.options:
+        found += leaves(option) if type(option) is Choice or type(option) is Lazy else (option,)
+    return found

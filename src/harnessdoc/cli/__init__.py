@@ -1,6 +1,7 @@
 """The `harnessdoc` command. Each subcommand is a module with `configure(parser)` and `run(args) -> int`."""
 
 import argparse
+import gc
 import importlib
 import io
 import os
@@ -32,6 +33,7 @@ COMMANDS = {
     "mcp": "serve these commands to a coding agent, over stdio",
     "skill": "write the skill that tells Claude Code how to use them",
 }
+_ANALYSING = ("check", "scan", "explain", "init", "diff")
 INTERRUPTED = 130
 BROKEN_PIPE = 141
 
@@ -58,6 +60,17 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.excepthook(*sys.exc_info())
         note(f"error: this is a bug in harnessdoc {__version__} on Python {sys.version.split()[0]}")
         return 2
+    return status
+
+
+def script() -> int:
+    """`main`, for a process that ends with it."""
+    if sys.argv[1:2] and sys.argv[1] in _ANALYSING:
+        from harnessdoc.process import declare_brief
+
+        declare_brief()
+    status = main()
+    gc.freeze()  # Or Python would go over every object once more on its way out.
     return status
 
 

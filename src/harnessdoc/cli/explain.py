@@ -8,6 +8,7 @@ from harnessdoc.lint import engine
 from harnessdoc.lint.config import load_config, unknown_rule
 from harnessdoc.lint.root import absolute, find_root
 from harnessdoc.rules import RULES
+from harnessdoc.terminal import note
 
 # The column and colon are accepted so that a position can be pasted from a finding.
 _POSITION = re.compile(r"(.+?):([0-9]{1,9})(?::[0-9]+)?:?")
@@ -20,13 +21,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    if args.subject is None:
-        text = _rule_list()
-    elif position := _POSITION.fullmatch(args.subject):
-        text = _request(position[1], int(position[2]))
-    else:
-        text = _rule(args.subject)
-    print(text.rstrip("\n"))
+    if args.subject and (position := _POSITION.fullmatch(args.subject)):
+        return _draw_request(position[1], int(position[2]))
+    print(_rule(args.subject) if args.subject else _rule_list())
     return 0
 
 
@@ -44,9 +41,13 @@ def _rule(subject: str) -> str:
     raise HarnessdocError(unknown_rule(subject))
 
 
-def _request(file: str, line: int) -> str:
+def _draw_request(file: str, line: int) -> int:
     path = absolute(file)
     if not path.is_file():
         raise HarnessdocError(f"{file}: no such file")
     root = find_root(path)
-    return engine.explain_call(root, load_config(root).settings, path.relative_to(root).as_posix(), line)
+    drawing, errors = engine.explain_call(root, load_config(root).settings, path.relative_to(root).as_posix(), line)
+    print(drawing)
+    for error in errors:
+        note(f"error: {error.file}: {error.message}")
+    return 2 if errors else 0

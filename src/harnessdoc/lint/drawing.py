@@ -72,8 +72,8 @@ def _lines(site: CallSite, request: Request, context: Context) -> Iterator[str]:
     widths = [max(len(row[column]) for row in rows) for column in range(3)]
     for index, (part, kind, tokens, origin) in enumerate(rows):
         if index == break_row:
-            is_sure = request.segments[len(prefix)].kind in _BREAKERS
-            yield f"  --- the cache {'breaks' if is_sure else 'may break'} here, after about {static_tokens(prefix):,} tokens ---"
+            breaks = "breaks" if request.segments[len(prefix)].kind in _BREAKERS else "may break"
+            yield f"  --- the cache {breaks} here, after about {static_tokens(prefix):,} tokens ---"
         yield f"  {part:{widths[0]}}  {kind:{widths[1]}}  {tokens:>{widths[2]}}  {origin}"
     yield ""
     yield from _costs(request, context)
@@ -97,10 +97,11 @@ def _rows(segments: Sequence[Segment]) -> Iterator[tuple[str, str, str, str]]:
 def _costs(request: Request, context: Context) -> Iterator[str]:
     fixed, cached, cost = static_tokens(request.segments), cached_tokens(request), input_cost(request, context)
     served = "whether they are cached is unknown" if cached is None else f"a warm cache serves {cached:,}"
-    yield f"  About {fixed:,} tokens are fixed, and {served}. The least that can be cached is {cacheable_minimum(request):,}."
+    least = cacheable_minimum(request)
+    yield f"  About {fixed:,} tokens are fixed, and {served}. The least that can be cached is {least:,}."
     if cost is None:
         yield "  Their cost is unknown" + ("." if cached is None else ": the model is unknown or has no price.")
     elif cost.once_fixed < cost.now:
-        yield f"  They cost ${cost.now:.6f} per call now, and ${cost.once_fixed:.6f} once they come first and are cached."
+        yield f"  They cost ${cost.now:.6f} per call now, and ${cost.once_fixed:.6f} once they are first and cached."
     else:
         yield f"  They cost ${cost.now:.6f} per call, and caching has no more to save."

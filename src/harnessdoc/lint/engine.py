@@ -10,6 +10,7 @@ from harnessdoc.analysis.prefilter import candidate_files
 from harnessdoc.analysis.project import Project
 from harnessdoc.errors import HarnessdocError
 from harnessdoc.lint.cache import Cache, FileResult, Snapshot, stamp, still_holds
+from harnessdoc.process import on_every_core
 from harnessdoc.results import FileError, Report, merged
 from harnessdoc.settings import Settings
 
@@ -106,7 +107,12 @@ def _inspect(project: Project, settings: Settings, wanted: dict[str, list[str]])
 
     with room_to_work():
         inspector = Inspector(project, settings)
-        return {file: inspector.inspect(file, names) for file, names in wanted.items()}
+
+        def inspect(file: str) -> FileResult:
+            return inspector.inspect(file, wanted[file])
+
+        done = on_every_core(inspect, sorted(wanted, key=lambda file: -len(project.peek(file))))
+        return {file: done.get(file) or inspect(file) for file in wanted}
 
 
 def _report(results: Iterable[FileResult], errors: dict[str, str]) -> Report:
@@ -119,18 +125,20 @@ def _report(results: Iterable[FileResult], errors: dict[str, str]) -> Report:
     )
 
 
-def explain_call(root: Path, settings: Settings, file: str, line: int) -> str:
+def explain_call(root: Path, settings: Settings, file: str, line: int) -> tuple[str, tuple[FileError, ...]]:
+    """The drawing, and the files that the analysis needed and could not use."""
     from harnessdoc.lint.drawing import draw
     from harnessdoc.lint.inspection import Inspector, room_to_work
 
     project = open_project(root, settings, named=[file])
     if errors := project.syntax_errors([file]):
         raise HarnessdocError(f"{file} {errors[file]}")
+    report = analyse(root, settings, named=[file])
+    near = {site.place.file for site in report.call_sites if file in (at.file for at in (site.place, *site.callers))}
     with room_to_work():
-        inspector = Inspector(project, settings)
-        wanted = candidate_files(project, settings.wrappers)
-        sites = [site for each, names in wanted.items() for site in inspector.call_sites(each, names)]
+        inspector, wanted = Inspector(project, settings), candidate_files(project, settings.wrappers)
+        sites = [site for each in sorted(near) for site in inspector.call_sites(each, wanted.get(each, []))]
     drawing = draw(sites, file, line, inspector.context)
     if drawing is None:
         raise HarnessdocError(f"no call to a model is at {file}:{line}; `harnessdoc scan` lists the call sites")
-    return drawing
+    return drawing, tuple(FileError(*error) for error in sorted(project.journal.errors.items()))

@@ -2,9 +2,10 @@
 
 import gc
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Literal
+from functools import partial
+from typing import Literal, TypeVar
 
 from harnessdoc.analysis.analyser import Analyser
 from harnessdoc.analysis.project import Project
@@ -17,6 +18,7 @@ from harnessdoc.rules.rule import Context
 from harnessdoc.settings import Settings
 
 RECURSION_LIMIT = 20_000
+T = TypeVar("T")
 _built: dict[str, tuple[str, Source | str]] = {}  # Kept for the life of the process, for editors.
 
 
@@ -25,6 +27,8 @@ def room_to_work() -> Iterator[None]:
     """Trees are deep and long-lived, and collecting garbage among them would double the time."""
     limit, collects = sys.getrecursionlimit(), gc.isenabled()
     sys.setrecursionlimit(max(limit, RECURSION_LIMIT))
+    if _built and not collects:  # The caller has turned collection off, so an earlier run's garbage is still there.
+        gc.collect(0)
     gc.disable()
     try:
         yield
@@ -34,12 +38,25 @@ def room_to_work() -> Iterator[None]:
             gc.enable()
 
 
+def _on_a_large_stack(work: Callable[[], T]) -> T:
+    """CPython maps and unmaps its frame stack in 16 KB pieces, which costs deep recursion a tenth of its time.
+
+    This function claims just over a megabyte, so it gets a piece of two, and the calls below it use the rest.
+    """
+    return work()
+
+
+_on_a_large_stack.__code__ = _on_a_large_stack.__code__.replace(co_stacksize=2**17)
+
+
 class Inspector:
     def __init__(self, project: Project, settings: Settings) -> None:
         self._project = project
         self.context = Context(project.root, settings)
         self._analyser = Analyser(project, settings, _built)
-        self.call_sites = self._analyser.call_sites
+
+    def call_sites(self, file: str, names: list[str]) -> list[CallSite]:
+        return _on_a_large_stack(partial(self._analyser.call_sites, file, names))
 
     def inspect(self, file: str, names: list[str]) -> FileResult:
         with self._project.recording() as journal:

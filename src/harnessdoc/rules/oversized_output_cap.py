@@ -52,10 +52,10 @@ def check(site: CallSite, request: Request, context: Context) -> Iterator[Proble
     if answer is None:
         return
     place, origin = pairing(request, lambda inner: _short_answer(inner) is not None), request.cap_origin
+    cap = f"the output cap at {origin}" if origin and origin[:2] != place[:2] else "the output cap"
     yield Problem(
         place,
-        f"The prompt asks for {answer}, but the output cap{f' at {origin}' if origin and origin[:2] != place[:2] else ''} "
-        f"allows {request.output_cap:,} tokens",
+        f"The prompt asks for {answer}, but {cap} allows {request.output_cap:,} tokens",
         "Lower the cap to a few times the longest right answer, such as 16",
         [*([Related(origin, "the cap is set here")] if origin else []), *sent_from(place, request)],
     )

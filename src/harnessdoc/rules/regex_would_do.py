@@ -39,9 +39,10 @@ def _fixed_format(request: Request) -> str | None:
 def check(site: CallSite, request: Request, context: Context) -> Iterator[Problem]:
     if wanted := _fixed_format(request):
         place = pairing(request, lambda inner: _fixed_format(inner) is not None)
+        model = "A model" if place == site.place else f"A model at {site.place}"
         yield Problem(
             place,
-            f"A model{'' if place == site.place else f' at {site.place}'} is paid to find {wanted}, which has a fixed format",
+            f"{model} is paid to find {wanted}, which has a fixed format",
             "Use a regular expression, and call the model only when it finds nothing",
             sent_from(place, request),
         )

@@ -4,8 +4,8 @@ Finds a Claude call in a loop that re-sends a growing history, with no cache mar
 ## Why it matters
 Each round pays again for all the earlier ones, so the cost grows with the square of the conversation's length.
 
-It stays silent if a helper or unknown arguments could add a marker, the list is reset, there are at most two rounds,
-or HD002 already fires.
+It stays silent if a helper or unknown arguments could add a marker, the list is reset or trimmed, there are at most
+two rounds, the system prompt changes each round, or HD002 already fires.
 
 ## Example
 ```python
@@ -21,6 +21,7 @@ reply = client.messages.create(model=MODEL, max_tokens=1024, messages=messages, 
 """
 
 from collections.abc import Iterator
+from itertools import takewhile
 
 from harnessdoc.callsite import CallSite, Kind, Request
 from harnessdoc.results import Related
@@ -30,7 +31,7 @@ from harnessdoc.rules.rule import Context, Problem, Rule
 
 def check(site: CallSite, request: Request, context: Context) -> Iterator[Problem]:
     loop = next((loop for loop in request.loops if loop.grows_history and (loop.most_rounds or 3) > 2), None)
-    if loop is None or not request.claude:
+    if loop is None or not request.claude or _opening_changes(request):
         return
     siblings = [other for other in site.requests if other.route == request.route]
     marks_history = any(
@@ -50,6 +51,14 @@ def check(site: CallSite, request: Request, context: Context) -> Iterator[Proble
         "so each round pays in full for all the earlier ones",
         'Pass `cache_control={"type": "ephemeral"}` with the request, or mark the last message',
         [Related(loop.place, "the history grows in this loop")],
+    )
+
+
+def _opening_changes(request: Request) -> bool:
+    """Then a marker on the history would be written each round and never read."""
+    opening = takewhile(lambda segment: segment.kind is not Kind.HISTORY, request.segments)
+    return any(
+        segment.section != "messages" and (segment.kind is Kind.VOLATILE or segment.per_item) for segment in opening
     )
 
 

@@ -39,8 +39,8 @@ def check(site: CallSite, request: Request, context: Context) -> Iterator[Proble
     fixed = largest(behind).origin
     yield Problem(
         value.origin,
-        f"Per-request input ({value.text}) comes ahead of about {tokens:,} fixed tokens from {fixed}, which the call at "
-        f"{site.place} then cannot cache{cached_share(request, context)}",
+        f"Per-request input ({value.text}) comes ahead of about {tokens:,} fixed tokens from {fixed}, which the call "
+        f"at {site.place} then cannot cache{cached_share(request, context)}",
         "Put the fixed text first and the input last"
         + (", with a cache marker between them" if request.claude else ""),
         [Related(fixed, "most of the fixed text is here"), the_call(request)],

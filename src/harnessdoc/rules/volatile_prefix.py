@@ -82,7 +82,7 @@ def check(site: CallSite, request: Request, context: Context) -> Iterator[Proble
     )
     yield Problem(
         value.origin,
-        f"{value.text.capitalize().replace('uuid', 'UUID')} is rendered into {where}, which keeps {spoiled or 'its prefix'} "
+        f"{value.text[0].upper()}{value.text[1:]} is rendered into {where}, which keeps {spoiled or 'its prefix'} "
         f"out of the cache for the call at {site.place}{ending}",
         "Move the value behind the fixed text, to the end of the last user turn, or round it to the day"
         + (", then add a cache marker" if request.claude and not request.marked else ""),

@@ -53,7 +53,8 @@ class Conditions:
             if isinstance(node, nodes.AugAssign):
                 found[node] = access(node.target)[0]
             elif isinstance(node, nodes.Assign) and isinstance(node.value, nodes.BinOp):
-                if (path := access(node.targets[0])[0]) in variables(node.value):
+                path = access(node.targets[0])[0]
+                if path in variables(node.value):
                     found[node] = path
         return found
 

@@ -79,7 +79,7 @@ def most_rounds(collection: Node, frame: Frame) -> int | None:
 
 def _size(value: Value) -> int | None:
     if type(value) is Opaque and value.path == "builtins.range()" and value.arguments:
-        bounds = [constant(next(leaves(bound))) for bound in value.arguments.positional]
+        bounds = [constant(leaves(bound)[0]) for bound in value.arguments.positional]
         return (
             len(range(*bounds))
             if all(type(bound) is int for bound in bounds) and 0 < len(bounds) < 4 and bounds[2:] != [0]

@@ -137,7 +137,7 @@ def enforces_limit(function: Node) -> bool:
 
 def retries_without_stop(decorator: Value, call: Node) -> str | None:
     """The library's name, if `decorator` is its retry with no limit and a failure of `call` can reach it."""
-    value = next(leaves(decorator))
+    value = leaves(decorator)[0]
     if type(value) is not Opaque or (limits := _RETRY_LIMITS.get(value.path.removesuffix("()"))) is None:
         return None
     if value.arguments is not None and (

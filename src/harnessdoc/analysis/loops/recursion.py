@@ -44,12 +44,15 @@ def recursion_around(call: Node, function: Node) -> Iterator[tuple[Node, Loop]]:
             )
             if is_retry and not _changes_request(again, flows):
                 yield again, Loop(place_of(again), "recursion", retries_forever=True)
-        elif any(map(flows.follows_reply, tests)) and not any(isinstance(node, nodes.Slice) for node in walk(again)):
-            if not any(
-                isinstance(parent, nodes.For | nodes.Comprehension) and not flows.follows_reply(parent.iter)
-                for _, parent in ancestry(again)
-            ):
-                yield again, Loop(place_of(again), "recursion", only_model_ends_it=True)
+        elif any(map(flows.follows_reply, tests)) and not _divides_its_input(again, flows):
+            yield again, Loop(place_of(again), "recursion", only_model_ends_it=True)
+
+
+def _divides_its_input(again: Node, flows: Flows) -> bool:
+    """Recursion on a slice, or on each part of something that the model did not make, ends when the data does."""
+    loops = (parent for _, parent in ancestry(again) if isinstance(parent, nodes.For | nodes.Comprehension))
+    is_sliced = any(isinstance(node, nodes.Slice) for node in walk(again))
+    return is_sliced or not all(flows.follows_reply(loop.iter) for loop in loops)
 
 
 def _altered(again: Node, flows: Flows) -> set[Path]:

@@ -12,6 +12,7 @@ from harnessdoc.analysis.loops.limits import is_paced_or_limited
 from harnessdoc.analysis.loops.taint import Flows, overlaps
 from harnessdoc.analysis.source import place_of
 from harnessdoc.analysis.syntax import (
+    COMPOUND,
     JUMPS,
     LOOPS,
     TRIES,
@@ -31,7 +32,6 @@ from harnessdoc.callsite import Loop
 # What has happened on one way through the round: a word, or (verb, variable).
 Way: TypeAlias = frozenset[object]
 Ends: TypeAlias = dict[str, set[Way]]  # By how the block is left: "next", "continue", "break" or "error".
-_COMPOUND = (nodes.If, nodes.With, nodes.Match, *LOOPS, *TRIES)
 _SHRINKERS = {"pop", "popleft", "popitem", "remove"}
 MAX_WAYS = 400
 _NOT_FAILURES = {
@@ -222,7 +222,7 @@ class _Rounds:
     def _ends_loop(self, branch: Node) -> bool:
         """Whether this test itself decides, and is not just around a longer stretch that holds an exit."""
         own = (*branch.body, *branch.orelse)
-        if any(self._leaves(inner) for inner in own if not isinstance(inner, _COMPOUND)):
+        if any(self._leaves(inner) for inner in own if not isinstance(inner, COMPOUND)):
             return True
         return not branch.orelse and any(isinstance(inner, nodes.If) and self._ends_loop(inner) for inner in own)
 

@@ -2,7 +2,7 @@
 
 import re
 
-from harnessdoc.rules.wording.orders import DELIVERING, Order
+from harnessdoc.rules.wording.orders import DECIDING, DELIVERING, Order
 
 ONE_WORD = "one word"
 LABEL = "a label"
@@ -16,6 +16,7 @@ _SHAPES = {
     LABEL: r"label|category|class|intent|sentiment|(?<=single )letter|letter(?= of)|team|agent|department|language",
 }
 _ONLY = r"\b(?:only|just|solely|exactly|strictly|single|alone|nothing (?:else|but|more))\b"
+_IN_ONE_WORD = r"\b(?:in|with|using) (?:just |only |exactly )?(?:one|1|a single) word(?: only)?$"
 _FILLER = (
     r"(?:(?:me|with|in|using|as|by|only|just|solely|exactly|strictly|nothing but|either|an?|the|its|one|single|your"
     r"|answer|response|question|final|name of|correct|chosen|best|matching"
@@ -41,6 +42,8 @@ _FORMAT_WORDS = (
 
 def shape_of(order: Order, exclusive: bool) -> str | None:
     """The short answer that the order asks for. `exclusive` says that the prompt allows nothing else."""
+    if order.verb in DECIDING | {"name"} and re.search(_IN_ONE_WORD, order.rest):
+        return ONE_WORD
     if order.verb not in DELIVERING | {"write"}:
         return None
     exclusive = exclusive or bool(re.search(_ONLY, order.rest))

@@ -55,7 +55,8 @@ _QUANTITY = r"(?:(?:out|only|just|all|of|the|every|any|an?|first|valid|unique) )
 _WHOLE_SOURCE = (
     r"(?: \([^)]{0,80}\))?(?: mentioned| contained| found| present| that (?:appears?|occurs?))?"
     r"(?: (?:from|out of|in) (?:(?:the|this|these|an?) (?:[\w']+ ){0,2}?\w+|text|\ufffc)(?: below| above)?)?"
-    r"(?:$| ?[:?(]|, (?:if|or|then|one|no|nothing|with|without|such|like|which|separated|and (?:return|nothing))\b| and (?:return|list|output)\b| as (?:an? )?(?:json|list))"
+    r"(?:$| ?[:?(]|, (?:if|or|then|one|no|nothing|with|without|such|like|which|separated|and (?:return|nothing))\b"
+    r"| and (?:return|list|output)\b| as (?:an? )?(?:json|list))"
 )
 
 

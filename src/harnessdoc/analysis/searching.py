@@ -1,0 +1,59 @@
+"""How a Python file seems to use a name, from its bytes alone. That is many times quicker than parsing it."""
+
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Literal
+
+from harnessdoc.analysis.parsing import in_utf8
+
+Use = Literal["word", "attribute", "import", "module", "definition", "text"]
+
+_WORD_BYTES = bytes(byte if chr(byte).isalnum() or byte == ord("_") or byte > 127 else ord(" ") for byte in range(256))
+_IMPORTED = re.compile(rb"import +(?:\([^)]*|(?:[^\n\\]+|\\\r?\n?)*)")
+_IMPORTED_FROM = re.compile(rb"from [\w.\x80-\xff]+(?= +import)")
+_LOOK_BEHIND = 200  # Bytes, of which most may be indentation.
+
+
+class Searchable:
+    def __init__(self, content: bytes) -> None:
+        self._content = in_utf8(content)
+        self._owners: dict[bytes, list[bytes]] = {}
+
+    @cached_property
+    def words(self) -> frozenset[bytes]:
+        return _words(self._content)
+
+    def uses(self, use: Use, name: bytes) -> bool:
+        if use == "attribute":
+            return self._has_attribute(name)
+        if use == "import":
+            return name in self._imported
+        if use == "module":
+            return name in self._imported or name in self._imported_from
+        return (b"def " + name if use == "definition" else name) in self._content
+
+    @cached_property
+    def _imported(self) -> frozenset[bytes]:
+        return _words(b" ".join(_IMPORTED.findall(self._content)))
+
+    @cached_property
+    def _imported_from(self) -> frozenset[bytes]:
+        return _words(b" ".join(_IMPORTED_FROM.findall(self._content)))
+
+    def _has_attribute(self, name: bytes) -> bool:
+        """For "a.b", whether `.b` follows something that ends in "a", perhaps on the line before."""
+        owner, _, attribute = name.rpartition(b".")
+        if not owner:
+            return next(self._before(attribute), None) is not None
+        if attribute not in self._owners:
+            self._owners[attribute] = list(self._before(attribute))
+        return any(before.endswith(owner) for before in self._owners[attribute])
+
+    def _before(self, attribute: bytes) -> Iterator[bytes]:
+        for found in re.finditer(rb"\." + attribute + rb"(?![\w\x80-\xff])", self._content):
+            yield self._content[max(found.start() - _LOOK_BEHIND, 0) : found.start()].rstrip(b" \t\r\n\\")
+
+
+def _words(content: bytes) -> frozenset[bytes]:
+    return frozenset(content.translate(_WORD_BYTES).split())

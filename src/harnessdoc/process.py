@@ -1,0 +1,75 @@
+"""What a process may do only if it is ours and ends with its one command: skip garbage collection, and fork."""
+
+import contextlib
+import gc
+import os
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from io import BufferedReader
+from typing import TypeVar
+
+T = TypeVar("T")
+MOST_PROCESSES = 4  # Each builds its own copy of the modules that they all need.
+_TICKET_BYTES = 4
+_is_brief = False
+
+
+def declare_brief() -> None:
+    global _is_brief
+    _is_brief = True
+    gc.disable()  # Going over the syntax trees, which are needed to the end, would add a third to the time.
+
+
+def on_every_core(work: Callable[[str], T], items: Sequence[str]) -> dict[str, T]:
+    """The results that several processes could get. The caller does the rest, and so meets any error itself.
+
+    A process pool would not do: its workers outlive a parent that is killed, and would hold the cache's lock.
+    """
+    if not _is_brief or sys.platform != "linux" or (processes := _processes_for(items)) < 2:
+        return {}
+    import pickle
+
+    # Forked processes share a file's position, so each ticket is read once.
+    with open(os.memfd_create("tickets"), "w+b", buffering=0) as tickets:
+        tickets.write(b"".join(index.to_bytes(_TICKET_BYTES) for index in range(len(items))))
+        tickets.seek(0)
+
+        def share() -> dict[str, T]:
+            taken = (items[int.from_bytes(ticket)] for ticket in iter(lambda: tickets.read(_TICKET_BYTES), b""))
+            return {item: work(item) for item in taken}
+
+        with contextlib.ExitStack() as stack:
+            replies = []
+            for _ in range(processes - 1):
+                with contextlib.suppress(OSError):
+                    replies.append(stack.enter_context(_forked(lambda: pickle.dumps(share()))))
+            results = share()
+            for reply in replies:
+                with contextlib.suppress(EOFError, pickle.UnpicklingError):
+                    results |= pickle.load(reply)
+    return results
+
+
+def _processes_for(items: Sequence[str]) -> int:
+    return min(len(os.sched_getaffinity(0)), len(items), MOST_PROCESSES)
+
+
+@contextlib.contextmanager
+def _forked(compute: Callable[[], bytes]) -> Iterator[BufferedReader]:
+    import signal
+
+    reading, writing = os.pipe()
+    if not (child := os.fork()):
+        try:
+            os.close(reading)
+            with open(writing, "wb") as stream:
+                stream.write(compute())
+        finally:
+            os._exit(0)
+    os.close(writing)
+    try:
+        with open(reading, "rb") as reply:
+            yield reply
+    finally:
+        os.kill(child, signal.SIGKILL)
+        os.waitpid(child, 0)
