@@ -182,6 +182,8 @@ class CallGraph:
             yield from ((node, True) for node in self.references(function))
 
     def may_mean(self, node: Node, definition: Node, resolver: Resolver) -> bool:
+        if self._references.is_namesake(node, definition):
+            return False
         frame = resolver.frame(node)
         is_method = isinstance(definition.parent.frame(), nodes.ClassDef)
         if isinstance(definition, nodes.ClassDef):

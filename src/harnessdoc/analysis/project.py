@@ -15,6 +15,7 @@ from harnessdoc.analysis.parsing import Unreadable, parse
 from harnessdoc.analysis.searching import Searchable, Use
 
 MAX_FILE_BYTES = 2_000_000
+FEW_NEW_WORDS = 20  # Looking for this many costs about as much as splitting every file into words.
 
 T = TypeVar("T")
 
@@ -51,6 +52,9 @@ class Project:
         self._by_word: dict[bytes, list[str]] = {}
         self._real_folders: dict[str, str] = {}
         self._searches: dict[tuple[Use, str], tuple[str, ...]] = {}
+        self._earlier_searches: dict[tuple[Use, str], tuple[str, ...]] = {}
+        self._changed: set[str] = set()
+        self._edited: set[str] = set()
         self._remembered: dict[Hashable, tuple[Any, Journal]] = {}
 
     def read(self, file: str) -> bytes:
@@ -103,20 +107,42 @@ class Project:
         """The Python files that seem to use `name` this way. Comments and strings can add files, never hide one."""
         key = (use, name)
         if key not in self._searches:
-            pool = self.python_files if use == "text" else self._with_word(_last_word(name))
-            self._searches[key] = tuple(file for file in pool if self._uses_so(file, use, name))
-        found = self.journal.searches[key] = self._searches[key]
-        return found
+            if key in self._earlier_searches:
+                unchanged = (file for file in self._earlier_searches[key] if file not in self._changed)
+                found = sorted([*unchanged, *(file for file in self._edited if self._uses(file, use, name))])
+            else:
+                pool = self.python_files if use == "text" else self._with_word(_last_word(name))
+                found = [file for file in pool if self._uses_so(file, use, name)]
+            self._searches[key] = tuple(found)
+        self.journal.searches[key] = self._searches[key]
+        return self._searches[key]
 
-    def uses(self, file: str, use: Use, name: str) -> bool:
-        """Decides one file as `search` would."""
+    def resume(self, journals: Iterable[Journal], changed: set[str]) -> None:
+        """Take over an earlier run's searches, so that only the files edited, added or removed since are searched."""
+        self._earlier_searches = {key: files for journal in journals for key, files in journal.searches.items()}
+        self._changed, self._edited = changed, changed.intersection(self.python_files)
+
+    def still_holds(self, journal: Journal) -> bool:
+        """Whether a journal that `resume` was given would be written the same now."""
+        return (
+            self._changed.isdisjoint(journal.contents)
+            and all(self.named(basename) == files for basename, files in journal.basenames.items())
+            and (not self._changed or all(self.search(*key) == files for key, files in journal.searches.items()))
+        )
+
+    def _uses(self, file: str, use: Use, name: str) -> bool:
         return (use == "text" or _last_word(name) in self._text(file).words) and self._uses_so(file, use, name)
 
     def _uses_so(self, file: str, use: Use, name: str) -> bool:
         return use == "word" or self._text(file).uses(use, name.encode())
 
     def _with_word(self, word: bytes) -> list[str]:
-        if word not in self._by_word:
+        if word in self._by_word:
+            return self._by_word[word]
+        if self._earlier_searches and len(self._by_word) < FEW_NEW_WORDS:
+            holding = (file for file in self.python_files if self._text(file).uses("text", word))
+            self._by_word[word] = [file for file in holding if word in self._text(file).words]
+        else:
             self._by_word[word] = [file for file, words in self._words_of_each if word in words]
         return self._by_word[word]
 

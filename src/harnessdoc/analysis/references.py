@@ -8,7 +8,7 @@ from astroid import nodes
 from harnessdoc.analysis.listing import module_name, role_of
 from harnessdoc.analysis.loader import Loader
 from harnessdoc.analysis.source import Source, source_of
-from harnessdoc.analysis.syntax import Node
+from harnessdoc.analysis.syntax import Node, owner
 
 # Past this many files a method's name says little, and a file must also name the class or its module.
 COMMON_NAME_FILES = 12
@@ -43,9 +43,11 @@ class References:
             return [node for node in mentions(source, name, holder) if isinstance(node, nodes.Name)]
         importers = set(self._search("import", name))
         files, exporters = {source.file}, {source.file}
+        namesakes = self._search("function", name)
         while exporters:  # A module that imports the name passes it on.
             reaching = {file for exporter in exporters for file in self._importing(exporter, name, importers)}
             exporters = (reaching & importers | {file for file in reaching if file.endswith("__init__.py")}) - files
+            exporters.difference_update(namesakes)
             files |= reaching
         return self._in_files(files, name, roles)
 
@@ -55,14 +57,27 @@ class References:
         near = set(self._search("module", module))
         if exporter.endswith("__init__.py"):  # `from . import name` does not spell the package.
             near.update(file for file in importers if file.startswith(exporter.removesuffix("__init__.py")))
-        renamed = near.intersection(self._search("attribute", name))
         by_star = near.intersection(self._search("word", name), self._search("text", "import *"))
-        by_attribute = {file for file in renamed if self._names_module(file, module, name)}
-        return near & importers | by_attribute | by_star
+        by_attribute = near.intersection(self._search("attribute", f"{module}.{name}"))
+        by_alias = near.intersection(self._search("renamed", module), self._search("attribute", name))
+        return near & importers | by_star | by_attribute | by_alias
 
-    def _names_module(self, file: str, module: str, name: str) -> bool:
-        content = self._loader.project.read(file)
-        return f"{module}.{name}".encode() in content or f"{module} as ".encode() in content
+    def is_namesake(self, node: Node, definition: Node) -> bool:
+        """Whether `node` is imported from a module with a function of its own by that name. That is not opened."""
+        holders = (owner(node), source_of(node).module) if isinstance(node, nodes.Name) else ()
+        binders = next((holder.locals[node.name] for holder in holders if node.name in holder.locals), ())
+        origins = {self._imported_from(binder, node.name, definition.name) for binder in binders}
+        others = set(self._search("function", definition.name)) - {source_of(definition).file}
+        return bool(origins) and origins <= others
+
+    def _imported_from(self, binder: Node, spelling: str, name: str) -> str | None:
+        if (
+            not isinstance(binder, nodes.ImportFrom)
+            or (name, None if spelling == name else spelling) not in binder.names
+        ):
+            return None
+        stem = self._loader.locate(binder.modname, source_of(binder).file, binder.level or 0)
+        return stem and self._loader.file_of(stem)
 
     def to_attribute(self, name: str, cls: Node, family: Iterable[str], roles: Sequence[str]) -> list[Node]:
         home = source_of(cls).file

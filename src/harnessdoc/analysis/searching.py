@@ -7,11 +7,17 @@ from typing import Literal
 
 from harnessdoc.analysis.parsing import in_utf8
 
-Use = Literal["word", "attribute", "import", "module", "definition", "text"]
+Use = Literal["word", "attribute", "import", "module", "definition", "function", "renamed", "text"]
 
 _WORD_BYTES = bytes(byte if chr(byte).isalnum() or byte == ord("_") or byte > 127 else ord(" ") for byte in range(256))
 _IMPORTED = re.compile(rb"import +(?:\([^)]*|(?:[^\n\\]+|\\\r?\n?)*)")
 _IMPORTED_FROM = re.compile(rb"from [\w.\x80-\xff]+(?= +import)")
+_SPELLINGS = {
+    "definition": [b"def %s"],
+    "function": [b"\ndef %s(", b"\nasync def %s("],  # At the top level.
+    "renamed": [b"%s as "],
+    "text": [b"%s"],
+}
 _LOOK_BEHIND = 200  # Bytes, of which most may be indentation.
 
 
@@ -31,7 +37,7 @@ class Searchable:
             return name in self._imported
         if use == "module":
             return name in self._imported or name in self._imported_from
-        return (b"def " + name if use == "definition" else name) in self._content
+        return any(spelling % name in self._content for spelling in _SPELLINGS[use])
 
     @cached_property
     def _imported(self) -> frozenset[bytes]:

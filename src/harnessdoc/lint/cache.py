@@ -45,21 +45,6 @@ def stamp(project: Project, file: str) -> str:
     return f"{status.st_mtime_ns} {status.st_ctime_ns} {status.st_size} {status.st_ino}"
 
 
-def still_holds(journal: Journal, project: Project, changed: set[str]) -> bool:
-    """Whether the project gives the same answers now that the files in `changed` were edited, added or removed."""
-    if not changed.isdisjoint(journal.contents):
-        return False
-    if any(project.named(basename) != files for basename, files in journal.basenames.items()):
-        return False
-    present = changed.intersection(project.python_files)
-    return all(
-        (file in files) == (file in present and project.uses(file, use, name))
-        for file in changed
-        if file.endswith(".py")
-        for (use, name), files in journal.searches.items()
-    )
-
-
 class Cache:
     def __init__(self, root: Path, variant: object) -> None:
         """`variant` holds the options that change results."""

@@ -9,7 +9,7 @@ from harnessdoc.analysis.listing import list_files, role_of
 from harnessdoc.analysis.prefilter import candidate_files
 from harnessdoc.analysis.project import Project
 from harnessdoc.errors import HarnessdocError
-from harnessdoc.lint.cache import Cache, FileResult, Snapshot, stamp, still_holds
+from harnessdoc.lint.cache import Cache, FileResult, Snapshot, stamp
 from harnessdoc.process import on_every_core
 from harnessdoc.results import FileError, Report, merged
 from harnessdoc.settings import Settings
@@ -69,11 +69,9 @@ def _refresh(project: Project, settings: Settings, before: Snapshot | None) -> S
     changed = {file for file in {*files, *known} if files.get(file, ("", ""))[1] != known.get(file, ("", ""))[1]}
     if before and _has_guards(known) != _has_guards(files):
         before = None
-    if (
-        before
-        and still_holds(before.prefilter, project, changed)
-        and all(project.readable(file) for file in changed & listed)
-    ):
+    if before:
+        project.resume([before.prefilter, *(result.journal for result in before.results.values())], changed)
+    if before and project.still_holds(before.prefilter) and all(map(project.readable, changed & listed)):
         prefilter, wanted = before.prefilter, {file: result.names for file, result in before.results.items()}
     else:
         with project.recording() as prefilter:
@@ -82,7 +80,7 @@ def _refresh(project: Project, settings: Settings, before: Snapshot | None) -> S
     kept = {
         file: result
         for file, result in (before.results.items() if before else ())
-        if wanted.get(file) == result.names and still_holds(result.journal, project, changed)
+        if wanted.get(file) == result.names and project.still_holds(result.journal)
     }
     fresh = _inspect(project, settings, {file: names for file, names in wanted.items() if file not in kept})
     results = {file: kept.get(file) or fresh[file] for file in wanted}
