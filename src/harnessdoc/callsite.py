@@ -49,6 +49,7 @@ class Loop(NamedTuple):
     offline_because: str | None = None
     most_rounds: int | None = None
     grows_history: bool = False
+    catches: frozenset[str] = frozenset()  # The SDKs whose errors a retry is limited to, if it is.
     hint: str | None = None  # Why something that looks like a limit is not one.
 
 

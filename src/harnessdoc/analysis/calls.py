@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from astroid import nodes
 
-from harnessdoc.analysis import containers, files, library, strings, templates
+from harnessdoc.analysis import containers, files, library, sdks, strings, templates
 from harnessdoc.analysis.choices import each
 from harnessdoc.analysis.containers import items_of
 from harnessdoc.analysis.flow import first_reached, variable
@@ -99,7 +99,7 @@ class Calls:
         if type(callee) is Opaque:
             return library.call(callee, arguments)
         if type(callee) is Function:
-            return self._returned(callee, arguments)
+            return self._as_annotated(self._returned(callee, arguments), callee)
         if type(callee) is Class:
             return self._evaluator.objects.construct(callee, arguments)
         if type(callee) is Method:
@@ -153,6 +153,14 @@ class Calls:
             return derived(*arguments.values())
         returns = [(jump, partial(frame.eval, jump.value) if jump.value else lambda: NONE) for jump in scope.returns]
         return first_reached(frame, returns, (lambda: NONE) if falls_through(function.node.body) else None)
+
+    def _as_annotated(self, result: Value, function: Function) -> Value:
+        """A factory that we cannot follow may still say which SDK's object it returns."""
+        annotation = getattr(function.node, "returns", None)
+        if annotation is None or type(result) is not Opaque or sdks.owns(result.path):
+            return result
+        typed = self._evaluator.entries.sdk_object(annotation, function.closure)
+        return typed or result
 
     def effect(self, event: Event, inner: Path, frame: Frame, before: Value) -> Value:
         """What `before`, which is `<event.path>.<inner>`, is after the call in `event`."""

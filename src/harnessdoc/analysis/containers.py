@@ -24,6 +24,7 @@ from harnessdoc.analysis.values import (
     constant,
     derived,
     force,
+    leaves,
     sequence,
     text,
 )
@@ -77,20 +78,24 @@ def map_items(items: Iterable[Value], loop: Node, compute: Callable[[Value], Seq
 
 
 def any_item(value: Value) -> Value:
-    value = force(value)
-    if type(value) is Seq:
-        return any_of([any_item(item.value) if type(item) is Splice else item for item in value.items])
-    if type(value) is Opaque:
-        return value.child("[]")
-    return derived(value) if type(value) in (Map, Text, Const) else each(value, _any_item_of_leaf)
+    return any_of(_possible_items(value))
 
 
-def _any_item_of_leaf(value: Value) -> Value:
-    return any_item(value) if type(value) in (Seq, Opaque) else derived(value)
+def _possible_items(value: Value) -> list[Value]:
+    """An alternative that is empty has no item to add."""
+    found: list[Value] = []
+    for option in leaves(value):
+        if type(option) is not Seq:
+            found.append(option.child("[]") if type(option) is Opaque else derived(option))
+        for item in option.items if type(option) is Seq else ():
+            found += _possible_items(item.value) if type(item) is Splice else [item]
+    return list(dict.fromkeys(found))
 
 
 def lookup(table: Map, key: Value, default: Value = LOST) -> Value:
     name = constant(key)
+    if name is NotImplemented and default is key:  # A table of aliases does not say which names are used.
+        return derived(key)
     if name is NotImplemented:
         options = [*table.entries.values(), *([] if default is LOST else [default])]
         if table.rest is not None:
@@ -258,7 +263,8 @@ def read_method(container: Map | Seq, method: str, arguments: Arguments) -> Valu
         return container
     if type(container) is Map:
         if method in ("get", "pop", "setdefault"):
-            return each(arguments.get(0), lambda key: lookup(container, key, arguments.get(1, default=NONE)))
+            keys, default = arguments.get(0), arguments.get(1, default=NONE)
+            return each(keys, lambda key: lookup(container, key, key if default is keys else default))
         if method == "keys":
             return Seq(items_of(container, arguments.node))
         if method in ("values", "items"):

@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING
 
 from astroid import nodes
 
+from harnessdoc.analysis import sdks
 from harnessdoc.analysis.calls import default_of
 from harnessdoc.analysis.choices import any_of, choose
 from harnessdoc.analysis.frames import Arguments, Frame
 from harnessdoc.analysis.library import option_names
-from harnessdoc.analysis.source import scope_of
+from harnessdoc.analysis.source import scope_of, source_of
 from harnessdoc.analysis.strings import with_default
-from harnessdoc.analysis.syntax import Node, last_name, owner
+from harnessdoc.analysis.syntax import Node, last_name, owner, written_path
 from harnessdoc.analysis.values import Class, Function, Instance, Map, Opaque, Root, Value, settle
 
 if TYPE_CHECKING:
@@ -96,6 +97,12 @@ class Entries:
             ]
         frames = memo[function, depth, "entered"]
         return choose((function, depth), [frame.parameter(name) for frame in frames]) if frames else None
+
+    def sdk_object(self, annotation: Node, outer: Frame) -> Value | None:
+        """An object of the annotated type, if that is imported from an SDK."""
+        binders = source_of(annotation).module.locals.get(written_path(annotation).partition(".")[0], ())
+        packages = (getattr(binder, "modname", None) or getattr(binder, "names", [[""]])[0][0] for binder in binders)
+        return self._of_type(annotation, outer, Opaque()) if any(map(sdks.owns, packages)) else None
 
     def _of_type(self, annotation: Node, outer: Frame, given: Opaque) -> Value | None:
         if isinstance(annotation, nodes.BinOp):

@@ -60,6 +60,7 @@ if TYPE_CHECKING:
 
 MAX_STEPS = 30_000
 MAX_TEST_STEPS = 60
+LEAST_TEST_STEPS = 10
 PROMPT_LENGTH = 400
 MAX_DEPTH = 300
 T = TypeVar("T")
@@ -135,12 +136,10 @@ class Evaluator:
         return negate(outcome) if is_negated else outcome
 
     def cheaply(self, compute: Callable[[], T], key: Hashable) -> T | None:
-        """None if it takes more than a few steps. What was twice too slow for the same `key` is not tried again."""
-        if self._costly[key] >= 2:
-            return None
+        """None if it takes more than a few steps. What was twice too slow for the same `key` gets fewer still."""
         if self._test_ends_at is not None:
             return compute()
-        self._test_ends_at = self._steps_left - MAX_TEST_STEPS
+        self._test_ends_at = self._steps_left - (MAX_TEST_STEPS if self._costly[key] < 2 else LEAST_TEST_STEPS)
         try:
             return compute()
         except TooCostly:

@@ -13,7 +13,7 @@ from harnessdoc.analysis.listing import role_of
 from harnessdoc.analysis.loader import Loader
 from harnessdoc.analysis.parsing import Unreadable
 from harnessdoc.analysis.source import place_of, scope_of, source_of
-from harnessdoc.analysis.syntax import DEFINITIONS, Node, access, last_name, owner, walk
+from harnessdoc.analysis.syntax import DEFINITIONS, Node, access, last_name, owner, walk, written_path
 from harnessdoc.results import Place
 
 GUARDING = ("test", "eval")
@@ -72,7 +72,8 @@ class Guards:
             yield outer
 
     def _is_called_implicitly(self, method: Node, cls: Node) -> bool:
-        if method.name.startswith("__") or method.name == "forward":
+        extends_base = any(written_path(call.func) == f"super().{method.name}" for call in scope_of(method).calls)
+        if extends_base or method.name.startswith("__") or method.name == "forward":
             return True
         # A method that nothing in the project names can only be called by a base class.
         return bool(cls.bases) and not self._loader.project.search("attribute", method.name)

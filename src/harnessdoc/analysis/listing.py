@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 # Never a project's own code, even where nothing ignores them.
 _FOREIGN = re.compile(r"(?:^|/)(?:site-packages|dist-packages|node_modules|__pycache__|\.git|\.venv|\.tox|\.nox)/")
 _TEST = re.compile(r"(?:^|/)(?:tests?/|test_[^/]*$|tests?\.py$|conftest\.py$)|_tests?\.py$")
-_EVAL = re.compile(r"(?:^|/)(?:evals?/|evaluations?/|evals?(?:_[^/]*)?\.py$)|_evals?\.py$")
+_EVAL = re.compile(r"(?:^|/)(?:evals?/|evaluations?/|evals?(?:_(?!util|helper)[^/]*)?\.py$)|_evals?\.py$")
 _EXAMPLE = re.compile(r"(?:^|/)(?:examples?|samples?|demos?|benchmarks?|cookbooks?|tutorials?|docs)/")
 
 

@@ -4,6 +4,7 @@ import posixpath
 import sys
 from collections.abc import MutableMapping
 
+from harnessdoc.analysis import sdks
 from harnessdoc.analysis.parsing import Unreadable
 from harnessdoc.analysis.project import Project
 from harnessdoc.analysis.source import Source
@@ -54,19 +55,16 @@ class Loader:
         return next((file for file in candidates if self.project.exists(file)), None)
 
     def _is_import_root(self, root: str, stem: str, importer: str) -> bool:
-        if f"{root}{stem}.py" == importer:
-            return False  # llm/openai.py means the SDK by `import openai`.
-        beside = root == importer[: importer.rfind("/") + 1]
-        if stem.partition("/")[0] in _NEVER_SHADOWED:
+        package = stem.partition("/")[0]
+        if package in _NEVER_SHADOWED or f"{root}{stem}.py" == importer:
             return False
-        if self.project.exists(f"{root}__init__.py") and root:
-            return beside  # Inside a package, only a script's own folder is on its path.
-        return (
-            importer.startswith(root)
-            or "/" in stem
-            or self.project.exists(f"{root}{stem}/__init__.py")
-            or root.endswith("src/")
-        )
+        if root and self.project.exists(f"{root}__init__.py"):
+            return root == importer[: importer.rfind("/") + 1]  # Inside a package, only a script's own folder counts.
+        if importer.startswith(root.removesuffix("src/")):
+            return True
+        # In a monorepo, one project's `agents` package does not hide the SDK of that name from the others.
+        is_package = "/" in stem or self.project.exists(f"{root}{stem}/__init__.py")
+        return (is_package or root.endswith("src/")) and not sdks.owns(package)
 
     def _above_root(self, stem: str) -> str | None:
         """The project root may itself be the package."""

@@ -82,7 +82,7 @@ class Objects:
         bases = self.own_classes(cls)
         skipped = next((index + 1 for index, base in enumerate(bases) if base.node is after), 0)
         for base in bases[skipped:]:
-            if name in base.node.locals:
+            if name in base.node.locals and name in scope_of(base.node).events:  # An annotation alone sets nothing.
                 value = variable(self.body_frame(base), (name,)).at_exit()
                 if value is not ABSENT:
                     return value

@@ -57,7 +57,7 @@ def operate(sign: str, left: Value, right: Value, at: Node) -> Value:
         return sequence([*items_of(left, at), *items_of(right, at)])
     if sign == "+" and FilePath in kinds:
         return files.combine([left, right], lambda start, end: FilePath(start + end))
-    if sign == "|" and Map in kinds:
+    if sign == "|" and Map in kinds and not any(map(_is_runnable, (left, right))):
         return overlay(overlay(Map({}), left), right)
     if sign in "|&-^" and (
         Seq in kinds or any(type(side) is Opaque and side.path.endswith(".keys()") for side in (left, right))
@@ -76,6 +76,10 @@ def operate(sign: str, left: Value, right: Value, at: Node) -> Value:
             else Opaque()
         )
     return LOST if LOST in (left, right) else Opaque(f"?{sign}", sources=(left, right))
+
+
+def _is_runnable(value: Value) -> bool:
+    return type(value) is Opaque and value.path.startswith(("langchain", "?|"))
 
 
 def compare(sign: str, left: Value, right: Value) -> Value:

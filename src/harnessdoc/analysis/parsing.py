@@ -1,5 +1,6 @@
 """Bytes to a syntax tree, with the cause in words when that fails."""
 
+import sys
 import warnings
 from importlib.util import decode_source
 from typing import Any
@@ -32,9 +33,8 @@ def parse_text(text: str) -> Any:
         with warnings.catch_warnings(action="ignore"):  # Such as invalid escapes, which are not ours to report.
             return compile(text, "<source>", "exec", _ONLY_AST, dont_inherit=True)
     except SyntaxError as error:
-        raise Unreadable(
-            f"cannot be parsed: {error.msg}" + (f" (line {error.lineno})" if error.lineno else "")
-        ) from error
+        where = f" (line {error.lineno})" if error.lineno else ""
+        raise Unreadable(f"cannot be parsed as Python 3.{sys.version_info.minor}: {error.msg}{where}") from error
     except ValueError as error:
         raise Unreadable(f"cannot be parsed: {error}") from error
     except (RecursionError, MemoryError) as error:

@@ -11,7 +11,7 @@ from harnessdoc.analysis.evaluator import Evaluator
 from harnessdoc.analysis.options import Pick
 from harnessdoc.analysis.source import place_of, scope_of, source_of
 from harnessdoc.analysis.strings import render
-from harnessdoc.analysis.syntax import Node, last_name, owner, words
+from harnessdoc.analysis.syntax import Node, owner, variable_shown, words
 from harnessdoc.analysis.values import (
     ABSENT,
     LOST,
@@ -294,21 +294,27 @@ class Prefix:
             return self._text(value)
         if found := provenance.volatile(value, hole.spec):
             return self._add(Kind.VOLATILE, found.what, hole.node, source=place_of(found.node))
-        name = last_name(hole.node) or (value.name if type(value) is Opaque else "")
-        name = f"`{name}`" if name.isidentifier() else "a value"
         self.unknowns.append(value)
-        roots = (
-            ()
-            if self._repeated and self._section == "messages" and self._has_history
-            else self._cheaply(lambda: provenance.roots(value), hole.node) or ()
-        )
+        own_name = value.name if type(value) is Opaque else ""
+        name = hole.placeholder or variable_shown(hole.node) or (own_name if own_name.isidentifier() else "")
+        is_old_turn = self._repeated and self._section == "messages" and self._has_history
+        roots = () if is_old_turn else self._cheaply(lambda: provenance.roots(value), hole.node) or ()
         per_item = any(root.root is Root.ITEM and root.node in self._loops for root in roots)
-        varies = per_item or (any(map(provenance.differs_per_request, roots)) and not provenance.is_setting(name))
-        what, reader = (self._role == "tool" and provenance.unlimited_output(value)) or (None, None)
-        if reader and any(_LENGTH_CHECK.search(source_of(node).text_of(owner(node))) for node in (reader, self._at)):
-            what = reader = None
-        kind = Kind.PER_REQUEST if varies else Kind.UNKNOWN
-        return self._add(kind, name, hole.node, per_item=per_item, unlimited=what, source=reader and place_of(reader))
+        is_input = any(map(provenance.differs_per_request, roots)) and not provenance.is_setting(f"{name} {own_name}")
+        what, reader = self._unlimited_output(value) or (None, None)
+        return self._add(
+            Kind.PER_REQUEST if per_item or is_input else Kind.UNKNOWN,
+            f"`{name}`" if name else "a value",
+            hole.node,
+            per_item=per_item,
+            unlimited=what,
+            source=reader and place_of(reader),
+        )
+
+    def _unlimited_output(self, value: Value) -> tuple[str, Node] | None:
+        found = provenance.unlimited_output(value) if self._role == "tool" else None
+        on_its_way = (source_of(node).text_of(owner(node)) for node in ((found[1], self._at) if found else ()))
+        return None if any(map(_LENGTH_CHECK.search, on_its_way)) else found
 
     def _add(self, kind: Kind, characters: str, origin: Node | str, **more: Any) -> None:
         last = self.segments[-1] if self.segments else None

@@ -122,7 +122,8 @@ _KEEPS_SIZE = frozenset(
         "text",
     ]
 )
-MAX_ROOTS_DEPTH = 12
+MAX_ROOTS_DEPTH = 36
+CONTAINER_DEPTH = 4  # Containers' roots are not kept, so nested ones must use the depth up sooner.
 MAX_OPERATIONS = 8  # Between a value and the call that made it.
 
 
@@ -191,7 +192,7 @@ def roots(value: Value, depth: int = 0) -> frozenset[Opaque]:
     if depth > MAX_ROOTS_DEPTH:
         return frozenset()
     if type(value) is not Opaque:
-        return frozenset().union(*(roots(part, depth + 1) for part in _parts(value)))
+        return frozenset().union(*(roots(part, depth + CONTAINER_DEPTH) for part in _parts(value)))
     if value.roots is None:
         if value.root is Root.PARAMETER or is_reply(value) or value.path.startswith(_PERSON_OR_CLIENT):
             value.roots = frozenset([value])

@@ -43,11 +43,10 @@ class References:
             return [node for node in mentions(source, name, holder) if isinstance(node, nodes.Name)]
         importers = set(self._search("import", name))
         files, exporters = {source.file}, {source.file}
-        namesakes = self._search("function", name)
         while exporters:  # A module that imports the name passes it on.
             reaching = {file for exporter in exporters for file in self._importing(exporter, name, importers)}
             exporters = (reaching & importers | {file for file in reaching if file.endswith("__init__.py")}) - files
-            exporters.difference_update(namesakes)
+            exporters.difference_update(self._search("function", name) if exporters else ())
             files |= reaching
         return self._in_files(files, name, roles)
 
@@ -57,18 +56,25 @@ class References:
         near = set(self._search("module", module))
         if exporter.endswith("__init__.py"):  # `from . import name` does not spell the package.
             near.update(file for file in importers if file.startswith(exporter.removesuffix("__init__.py")))
-        by_star = near.intersection(self._search("word", name), self._search("text", "import *"))
-        by_attribute = near.intersection(self._search("attribute", f"{module}.{name}"))
-        by_alias = near.intersection(self._search("renamed", module), self._search("attribute", name))
-        return near & importers | by_star | by_attribute | by_alias
+        others = near.intersection(self._search("word", name)) - importers
+        if not others:
+            return near & importers
+        by_star = others.intersection(self._search("text", "import *"))
+        dotted = others.intersection(self._search("attribute", name))
+        by_module = dotted and dotted & {
+            *self._search("attribute", f"{module}.{name}"),
+            *self._search("renamed", module),
+        }
+        return near & importers | by_star | by_module
 
     def is_namesake(self, node: Node, definition: Node) -> bool:
         """Whether `node` is imported from a module with a function of its own by that name. That is not opened."""
         holders = (owner(node), source_of(node).module) if isinstance(node, nodes.Name) else ()
         binders = next((holder.locals[node.name] for holder in holders if node.name in holder.locals), ())
         origins = {self._imported_from(binder, node.name, definition.name) for binder in binders}
-        others = set(self._search("function", definition.name)) - {source_of(definition).file}
-        return bool(origins) and origins <= others
+        if not origins or origins & {None, source_of(definition).file}:
+            return False
+        return origins.issubset(self._search("function", definition.name))
 
     def _imported_from(self, binder: Node, spelling: str, name: str) -> str | None:
         if (

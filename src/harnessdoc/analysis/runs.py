@@ -1,12 +1,13 @@
 """Runs one route from its outermost caller in, and gives the requests that reach the site."""
 
 from collections.abc import Collection, Sequence
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import NamedTuple, TypeAlias
 
 from astroid import nodes
 
 from harnessdoc.analysis import sdks
+from harnessdoc.analysis.choices import each
 from harnessdoc.analysis.controls import Controls, models_under, truncated_under
 from harnessdoc.analysis.edges import Edge
 from harnessdoc.analysis.evaluator import Evaluator
@@ -17,12 +18,14 @@ from harnessdoc.analysis.prefix import Prefix
 from harnessdoc.analysis.provenance import awaits_caller
 from harnessdoc.analysis.requests import Sent, normalise
 from harnessdoc.analysis.source import place_of
-from harnessdoc.analysis.syntax import Node, branches_taken, early_exits, owner
-from harnessdoc.analysis.values import FALSE, TRUE, Value, text
+from harnessdoc.analysis.syntax import Node, branches_taken, early_exits, owner, variables
+from harnessdoc.analysis.values import FALSE, TRUE, Value, force, leaves, literal, text
 from harnessdoc.analysis.worlds import World, in_each_world
 from harnessdoc.settings import Settings
 
 Condition: TypeAlias = tuple[Value, Value]  # A test, and the outcome that it must have.
+
+MAX_SECOND_LOOKS = 3
 
 
 class Run(NamedTuple):
@@ -65,8 +68,11 @@ class Runner:
         return Run(tuple(frames), sent, confirmed, is_open, top.scope.receiver in top.parameters_read)
 
     def _conditions_of(self, edge: Edge, frame: Frame) -> list[Condition]:
+        model = next((keyword.value for keyword in edge.node.keywords if keyword.arg == "model"), None)
         # A test that only raises is validation, which a working program passes.
         tests = (*branches_taken(edge.node), *early_exits(edge.node, nodes.Return, nodes.Continue, nodes.Break))
+        if model and not variables(model).isdisjoint(variables(*(test for test, _ in tests))):
+            frame.eval(model)  # It is needed anyway, and then a test of it is cheap enough to decide.
         return [(self._evaluator.test(test, frame), TRUE if outcome else FALSE) for test, outcome in tests]
 
     def _sent(
@@ -77,12 +83,16 @@ class Runner:
         declared = self._declared_models(edges)
         unknowns: set[Value] = set()
 
-        def sent_in(world: World) -> list[Sent] | None:
-            if not all(world.assume(test, outcome) for test, outcome in conditions):
+        models_met: dict[Value, None] = {}
+
+        def sent_in(world: World, more: Sequence[Condition] = ()) -> list[Sent] | None:
+            if not all(world.assume(test, outcome) for test, outcome in (*more, *conditions)):
                 return None
             options = recognise(callee, arguments, world, self._settings.wrappers)
             if options is None:
                 return None
+            if (name := options.find(*sdks.MODEL)) and literal(options.get(name)) is None:
+                models_met[force(options.raw(name))] = None
             made, tasks = [], self._controls.tasks(options.callee, edges, frames)
             for model in [text(name, site.node) for name in declared] or models_under(tasks, options):
                 if model:
@@ -92,7 +102,11 @@ class Runner:
                 unknowns.update(prefix.unknowns, [] if options.sdk.resources else [options.callee])
             return made
 
-        found = list(dict.fromkeys(sent for made in in_each_world(sent_in) for sent in made))
+        found = [sent for made in in_each_world(sent_in) for sent in made]
+        for is_chosen in _overlooked(list(models_met), {sent.request.model for sent in found}):
+            again = in_each_world(partial(sent_in, more=[(is_chosen, TRUE)]), MAX_SECOND_LOOKS)
+            found += next((made for made in again if made[0].request.model), [])
+        found = list(dict.fromkeys(found))
         # Where a default names the model, the rules go by that one and not by whatever might override it.
         return tuple([sent for sent in found if sent.request.model] or found), unknowns
 
@@ -105,3 +119,13 @@ class Runner:
     def _project_marks(self) -> bool:
         search = self._evaluator.loader.project.search
         return any(role_of(file) != "test" for word in sdks.MARKER_WORDS for file in search("word", word))
+
+
+def _overlooked(models: Sequence[Value], seen: set[str | None]) -> list[Value]:
+    """For each model id that no world came to, the test that it is the one. A long factory can hide a default."""
+    missing = {name: model for model in models for name in map(literal, leaves(model)) if name and name not in seen}
+    return [_is_named(model, name) for name, model in missing.items()][:MAX_SECOND_LOOKS]
+
+
+def _is_named(model: Value, name: str) -> Value:
+    return each(model, lambda option: TRUE if literal(option) == name else FALSE)

@@ -110,6 +110,9 @@ class Scope:
             self._writes.append(node)
             if isinstance(node, DEFINITIONS):
                 self.definitions.append(node)
+            for base in getattr(node, "bases", ()):
+                named = base.value if isinstance(base, nodes.Subscript) else base
+                self.references[last_name(named)].append(named)
         elif isinstance(node, nodes.Return):
             self.returns.append(node)
         elif isinstance(node, nodes.Yield):

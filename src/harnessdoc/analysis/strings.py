@@ -47,25 +47,26 @@ _QUESTIONS = frozenset(
 )
 
 
-def render(value: Value, at: Node, spec: str = "") -> Value:
+def render(value: Value, at: Node, spec: str = "", placeholder: str = "") -> Value:
     """The Text, or choice of Texts, that formatting `value` at the node `at` gives."""
-    return each(value, lambda option: _render(option, at, spec))
+    return each(value, lambda option: _render(option, at, spec, placeholder))
 
 
-def _render(value: Value, at: Node, spec: str) -> Value:
+def _render(value: Value, at: Node, spec: str, placeholder: str) -> Value:
     if type(value) is Member:
         return render(value.value, at, spec) if value.is_text else text(value.name, at)
     if type(value) is Text and not spec:
         return value
     known = constant(value)
-    if known is not NotImplemented and not re.search(r"\d{5}", spec):
+    # Nobody means to write "None", so that comes from a branch that is not taken.
+    if known is not NotImplemented and known is not None and not re.search(r"\d{5}", spec):
         try:
             return text(format(known, spec), at)
         except (ValueError, TypeError):
             pass
     if type(value) is Seq or type(value) is Map:
         return serialise(value, at)
-    return Text([Hole(value, at, spec)])
+    return Text([Hole(value, at, spec, placeholder)])
 
 
 def concatenate(pieces: Iterable[Value], at: Node) -> Value:

@@ -20,6 +20,8 @@ JUMPS = (nodes.Return, nodes.Raise, nodes.Break, nodes.Continue)
 _NAMES = (nodes.Name, nodes.AssignName, nodes.DelName)
 _ATTRIBUTES = (nodes.Attribute, nodes.AssignAttr, nodes.DelAttr)
 _NOT_ENTERED = {nodes.Name, nodes.Const, nodes.AssignName, nodes.AsyncFunctionDef, *DEFINITIONS}
+_TIDYING = {"strip", "lstrip", "rstrip", "lower", "upper", "title", "decode"}
+_SHOWING = {"str", "repr", "len", "dumps"}
 _EXITS = {"exit", "_exit", "quit", "abort", "raise_signal", "kill"}
 
 
@@ -74,7 +76,7 @@ def contains(outer: Node, node: Node) -> bool:
 
 
 def last_name(node: Node) -> str:
-    """ "c" for `a.b.c` and for `c`."""
+    """The "c" of `a.b.c` or of `c`."""
     if isinstance(node, _ATTRIBUTES):
         return str(node.attrname)
     return str(node.name) if isinstance(node, _NAMES) else ""
@@ -112,6 +114,16 @@ def written_path(node: Node) -> str:
     if isinstance(node, nodes.Call | nodes.Subscript):
         return f"{written_path(node.func)}()" if isinstance(node, nodes.Call) else f"{written_path(node.value)}[]"
     return last_name(node)
+
+
+def variable_shown(node: Node) -> str:
+    """The variable that an expression shows, perhaps tidied: "title" for `title.strip()`. Empty if there is none."""
+    while isinstance(node, nodes.Call) and (last_name(node.func) in _TIDYING or last_name(node.func) in _SHOWING):
+        node = next(iter(node.args), None) if last_name(node.func) in _SHOWING else getattr(node.func, "expr", None)
+    key = node.slice if isinstance(node, nodes.Subscript) else None
+    if isinstance(key, nodes.Const) and str(key.value).isidentifier() and (table := last_name(node.value)):
+        return f'{table}["{key.value}"]'
+    return last_name(node.value if key else node)
 
 
 def variables(*roots: Node) -> set[Path]:

@@ -63,9 +63,13 @@ def fill_braces(template: Value, arguments: Arguments, names: Value | None = Non
         for characters, name, spec, _ in fields:
             yield text(characters, part.origin)
             if name is not None:
-                yield render(field(name), at, spec or "")
+                yield render(field(name), at, spec or "", placeholder="" if name.isdigit() else name)
 
     return rewrite(template, at, fill)
+
+
+def _placeholder(match: re.Match[str]) -> str:
+    return next(filter(None, map(match.groupdict().get, ("name", "named", "braced"))), "")
 
 
 def _substitute(
@@ -75,7 +79,7 @@ def _substitute(
         end = 0
         for match in pattern.finditer(part.text):
             yield text(part.text[end : match.start()], part.origin)
-            yield value_of(match)
+            yield render(value_of(match), at, placeholder=_placeholder(match))
             end = match.end()
         yield text(part.text[end:], part.origin)
 
@@ -99,6 +103,10 @@ def fill_dollars(template: Value, names: Value, at: Node) -> Value:
         return _named(names, name, at, default=text(match[0], at)) if name else text("$", at)
 
     return _substitute(template, string.Template.pattern, at, value_of)
+
+
+def _jinja_name(node: Any) -> str:
+    return str(node.name) if type(node).__name__ == "Name" else str(getattr(node, "attr", ""))
 
 
 class Jinja:
@@ -135,7 +143,8 @@ class Jinja:
     def _statement(self, node: Any, local: dict[str, Value]) -> Value:
         match type(node).__name__:
             case "Output":
-                return concatenate([self._value(child, local) for child in node.nodes], self._at)
+                values = ((self._value(child, local), _jinja_name(child)) for child in node.nodes)
+                return concatenate([render(value, self._at, placeholder=name) for value, name in values], self._at)
             case "If":
                 return self._branches([node, *node.elif_], node.else_, local)
             case "For":

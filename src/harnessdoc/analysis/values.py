@@ -51,9 +51,10 @@ class Static(Value):
 class Hole(Value):
     """A run-time value inside text, and the node that renders it there."""
 
-    __slots__ = ("node", "spec", "value")
+    __slots__ = ("node", "placeholder", "spec", "value")
 
-    def __init__(self, value: Value, node: Node, spec: str = "") -> None:
+    def __init__(self, value: Value, node: Node, spec: str = "", placeholder: str = "") -> None:
+        self.placeholder = placeholder  # Its name in a template.
         self.value = value
         self.node = node
         self.spec = spec

@@ -90,10 +90,10 @@ class World:
         return False
 
 
-def in_each_world(compute: Callable[[World], T | None]) -> Iterator[T]:
+def in_each_world(compute: Callable[[World], T | None], most: int = MAX_WORLDS) -> Iterator[T]:
     """Many choices change at once, so ten optional parts take two worlds and not 1,024."""
     seen: Seen = Counter()
-    for _ in range(MAX_WORLDS):
+    for _ in range(most):
         world, known = World(seen), len(seen)
         result = compute(world)
         if result is not None:

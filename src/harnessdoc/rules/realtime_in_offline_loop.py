@@ -22,7 +22,7 @@ batch = client.messages.batches.create(requests=[request_for(ticket) for ticket 
 
 from collections.abc import Iterator
 
-from harnessdoc.callsite import CallSite, Request
+from harnessdoc.callsite import CallSite, Loop, Request
 from harnessdoc.rules.rule import Context, Problem, Rule, the_call
 
 _BATCH_APIS = {"anthropic": "`messages.batches.create`", "openai": "`batches.create`", "google": "`batches.create`"}
@@ -43,7 +43,7 @@ def check(site: CallSite, request: Request, context: Context) -> Iterator[Proble
             break  # Each item is a conversation, which a batch cannot hold.
         if loop.one_request_per_item and loop.offline_because:
             chosen = loop
-    if chosen is None:
+    if chosen is None or _also_runs_online(chosen, site):
         return
     price = context.price(request.model)
     saving = (
@@ -55,6 +55,14 @@ def check(site: CallSite, request: Request, context: Context) -> Iterator[Proble
         f"({chosen.offline_because}); a batch costs {saving}",
         f"Send the requests together with {_BATCH_APIS[request.vendor]}",
         [the_call(request)],
+    )
+
+
+def _also_runs_online(loop: Loop, site: CallSite) -> bool:
+    """An eval that calls the application's own loop does not make that loop offline."""
+    loops = (other for request in site.requests if request.segments for other in request.loops)
+    return any(
+        other.place == loop.place and other.one_request_per_item and not other.offline_because for other in loops
     )
 
 

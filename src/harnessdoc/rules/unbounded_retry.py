@@ -43,7 +43,8 @@ _CURES = {
 
 def check(site: CallSite, request: Request, context: Context) -> Iterator[Problem]:
     for loop in request.loops:
-        if loop.retries_forever:
+        is_uncaught = loop.catches and site.provider in {"anthropic", "openai", "gemini"} - loop.catches
+        if loop.retries_forever and not is_uncaught:
             yield Problem(
                 loop.place,
                 f"This {loop.form} retries the call at {site.place} without limit"

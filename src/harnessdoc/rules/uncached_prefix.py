@@ -24,7 +24,7 @@ from collections.abc import Iterator
 
 from harnessdoc.callsite import CallSite, Request, static_tokens
 from harnessdoc.results import Related
-from harnessdoc.rules.rule import Context, Problem, Rule, cacheable_minimum, cached_share, largest
+from harnessdoc.rules.rule import Context, Problem, Rule, cacheable_minimum, cached_share, largest, pairing
 
 _CURES = {
     "bedrock": 'Add a `{"cachePoint": {"type": "default"}}` block behind the fixed text',
@@ -51,10 +51,13 @@ def check(site: CallSite, request: Request, context: Context) -> Iterator[Proble
     if not applies(site, request):
         return
     tokens, origin = static_tokens(request.static_prefix), largest(request.static_prefix).origin
+    caller = pairing(request, lambda inner: static_tokens(inner.static_prefix) >= cacheable_minimum(request))
+    is_shared = caller != site.place and any(caller not in other.route for other in site.requests)
+    calls = f"every call from {caller}" if is_shared else "every call"
     yield Problem(
         site.place,
         f"This Claude request has no cache marker, so about {tokens:,} fixed tokens (see {origin}) are billed in full "
-        f"on every call{cached_share(request, context)}",
+        f"on {calls}{cached_share(request, context)}",
         _CURES.get(site.provider, 'Add `"cache_control": {"type": "ephemeral"}` to the last fixed block'),
         [Related(origin, "the longest fixed part is here")],
         avoidable_tokens=tokens,

@@ -31,7 +31,9 @@ def check(site: CallSite, request: Request, context: Context) -> Iterator[Proble
         yield Problem(
             site.place,
             "No test or eval reaches this call, so nothing would show that a cheaper version is worse",
-            f"Write a test that reaches `{site.place.function}`, or start one with `harnessdoc guard scaffold`",
+            "Move the call into a function, and write a test that reaches it"
+            if site.place.function == "<module>"
+            else f"Write a test that reaches `{site.place.function}`, or start one with `harnessdoc guard scaffold`",
         )
 
 

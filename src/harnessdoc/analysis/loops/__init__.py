@@ -6,7 +6,7 @@ from astroid import nodes
 
 from harnessdoc.analysis.callers import CallGraph, Resolver, calls_of_parameter
 from harnessdoc.analysis.edges import Edge, Way
-from harnessdoc.analysis.loops.limits import retries_without_stop
+from harnessdoc.analysis.loops.limits import retries_without_stop, sdks_caught
 from harnessdoc.analysis.loops.recursion import recursion_around
 from harnessdoc.analysis.loops.rounds import judge_rounds
 from harnessdoc.analysis.source import place_of, scope_of
@@ -71,7 +71,8 @@ class Loops:
             frame = self._resolver.frame(function)
             own = self._resolver.functions_in(named, frame)
             if not own and (library := retries_without_stop(frame.eval(decorator), call)):
-                yield decorator, Loop(place_of(decorator), f"{library} decorator", retries_forever=True)
+                form, catches = f"{library} decorator", sdks_caught(decorator, frame)
+                yield decorator, Loop(place_of(decorator), form, retries_forever=True, catches=catches)
             for maker in own if follow else ():
                 wrappers = [maker] if named is decorator else scope_of(maker).definitions
                 for wrapper in wrappers:

@@ -122,30 +122,28 @@ class Conditions:
         return Basis.FIXED
 
     def _is_bound(self, comparison: Node) -> bool:
-        """A deadline, a budget, or the length of something that grows."""
-        if comparison.ops[0][0] not in ORDERINGS or variables(comparison) & self.counters:
+        """A deadline, a budget, the length of something that grows, or the end of something that does not."""
+        flows, read = self._flows, variables(comparison)
+        if comparison.ops[0][0] not in ORDERINGS or read & self.counters:
             return False
         calls = [node for node in walk(comparison) if isinstance(node, nodes.Call)]
         if any(last_name(call.func) in _CLOCKS for call in calls) or words(comparison.as_string()) & _SPEND:
             return True
-        grown = {
-            path
+        measured = variables(*(call for call in calls if last_name(call.func) == "len"))
+        is_emptiness = any(isinstance(node, nodes.Const) and node.value in (0, 1) for node in comparison.get_children())
+        if measured and not is_emptiness and (overlaps(read, self._growing) or not overlaps(measured, flows.changed)):
+            return True
+        is_asked = bool(calls) or any(len(path) > 1 for path in read)
+        return is_asked and not flows.follows_reply(comparison) and not overlaps(read, flows.from_error)
+
+    @cached_property
+    def _growing(self) -> set[Path]:
+        added_to = (
+            targets
             for targets, value in self._flows.moves
             if isinstance(value, nodes.Call) and last_name(value.func) in ("append", "extend", "add")
-            for path in targets
-        }
-        is_emptiness = any(isinstance(node, nodes.Const) and node.value in (0, 1) for node in comparison.get_children())
-        if (
-            not is_emptiness
-            and any(last_name(call.func) == "len" for call in calls)
-            and overlaps(variables(comparison), grown | set(self.ticks.values()))
-        ):
-            return True
-        return (
-            not self._flows.follows_reply(comparison)
-            and not overlaps(variables(comparison), self._flows.from_error)
-            and bool(calls or any(len(path) > 1 for path in variables(comparison)))
         )
+        return set(self.ticks.values()).union(*added_to)
 
     def _may_change(self, call: Node) -> bool:
         return last_name(call.func) not in _PURE

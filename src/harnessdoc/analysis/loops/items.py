@@ -8,7 +8,9 @@ from astroid import nodes
 from harnessdoc.analysis.containers import items_of
 from harnessdoc.analysis.edges import MAPS, mapped_over
 from harnessdoc.analysis.frames import Frame
+from harnessdoc.analysis.listing import role_of
 from harnessdoc.analysis.loops.taint import Flows, overlaps
+from harnessdoc.analysis.provenance import is_reply
 from harnessdoc.analysis.source import scope_of, source_of
 from harnessdoc.analysis.syntax import (
     COMPREHENSIONS,
@@ -87,9 +89,11 @@ def _size(value: Value) -> int | None:
         )
     if type(value) is Opaque and (found := re.fullmatch(r"\?\[:(\d+)\]", value.path)):
         return int(found[1])
+    if type(value) is Opaque and any(map(is_reply, value.lineage())):
+        return 1  # Too few to count on more: a reply seldom holds several blocks or tool calls.
     total = 0
     for item in items_of(value, None):
-        runs = list(leaves(item.value)) if type(item) is Splice else [Seq([item])]
+        runs = leaves(item.value) if type(item) is Splice else [Seq([item])]
         sizes = [len(run.items) for run in runs if type(run) is Seq and run.exact]
         if len(sizes) < len(runs) or getattr(item, "loop", None):
             return None
@@ -155,6 +159,8 @@ def offline_because(holders: Sequence[Node]) -> str | None:
     for source in sources:
         if found := words(source.file) & _OFFLINE_PATHS:
             return f'its path says "{min(found)}"'
+    if any(role_of(source.file) == "eval" for source in sources):
+        return "it is an eval"
     if calls & _DATASETS and isinstance(holders[-1], nodes.Module):
         return "it is a script over a data set"
     return None

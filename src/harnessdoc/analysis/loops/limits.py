@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from astroid import nodes
 
 from harnessdoc.analysis.callers import Resolver
+from harnessdoc.analysis.frames import Frame
+from harnessdoc.analysis.loops.taint import Flows
 from harnessdoc.analysis.source import scope_of, spelling
 from harnessdoc.analysis.syntax import (
     TRIES,
@@ -64,6 +66,8 @@ def is_paced_or_limited(body: Sequence[Node], call: Node, resolver: Resolver, de
     for node in walk(*body):
         if isinstance(node, nodes.Yield) and not isinstance(node.parent, nodes.Expr):
             return True
+        if node is call and any(_returns_a_persons_word(own, resolver) for own in resolver.functions(call.func)):
+            return True
         # A helper that only sometimes waits does not pace the loop.
         if not isinstance(node, nodes.Call) or node is call or (depth and branches_taken(node)):
             continue
@@ -78,6 +82,17 @@ def is_paced_or_limited(body: Sequence[Node], call: Node, resolver: Resolver, de
         ):
             return True
     return False
+
+
+def _returns_a_persons_word(function: Node, resolver: Resolver) -> bool:
+    def asks(call: Node) -> bool:
+        helpers = resolver.functions(call.func) if _may_be_own(call.func) else []
+        calls = (call, *(inner for helper in helpers for inner in scope_of(helper).calls))
+        return any(last_name(each.func) == "input" for each in calls)
+
+    scope = scope_of(function)
+    answers = (Flows(function.body, call) for call in scope.calls if asks(call))
+    return any(flows.follows_reply(jump) for flows in answers for jump in scope.returns)
 
 
 def _waits(call: Node) -> bool:
@@ -147,6 +162,13 @@ def retries_without_stop(decorator: Value, call: Node) -> str | None:
     if value.name != "on_predicate" and _is_swallowed(call):
         return None
     return value.path.partition(".")[0]
+
+
+def sdks_caught(decorator: Node, frame: Frame) -> frozenset[str]:
+    """The SDKs whose exceptions a retry decorator names. Empty if it may catch any other."""
+    named = (node for node in walk(decorator) if last_name(node).endswith(("Error", "Exception", "Timeout")))
+    packages = {getattr(frame.eval(node), "path", "").partition(".")[0] for node in named}
+    return frozenset(packages if packages <= {"anthropic", "openai"} else ())
 
 
 def _limits(given: Value) -> bool:

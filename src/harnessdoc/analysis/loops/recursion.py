@@ -1,6 +1,6 @@
 """A function that calls itself after the model has failed or answered."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from astroid import nodes
 
@@ -43,16 +43,29 @@ def recursion_around(call: Node, function: Node) -> Iterator[tuple[Node, Loop]]:
                 contains(statement, call) or flows.follows_reply(statement) for statement in handler.parent.body
             )
             if is_retry and not _changes_request(again, flows):
-                yield again, Loop(place_of(again), "recursion", retries_forever=True)
+                yield again, Loop(place_of(again), "recursion", retries_forever=True, hint=_idle_counter(tests, again))
         elif any(map(flows.follows_reply, tests)) and not _divides_its_input(again, flows):
             yield again, Loop(place_of(again), "recursion", only_model_ends_it=True)
 
 
 def _divides_its_input(again: Node, flows: Flows) -> bool:
-    """Recursion on a slice, or on each part of something that the model did not make, ends when the data does."""
-    loops = (parent for _, parent in ancestry(again) if isinstance(parent, nodes.For | nodes.Comprehension))
-    is_sliced = any(isinstance(node, nodes.Slice) for node in walk(again))
-    return is_sliced or not all(flows.follows_reply(loop.iter) for loop in loops)
+    """Recursion ends with the data if it is on a slice, on an argument's parts, or on what the model did not make."""
+    loops = (parent for _, parent in ancestry(again) if isinstance(parent, nodes.For))
+    generators = (each for _, parent in ancestry(again) for each in getattr(parent, "generators", ()))
+    parameters = {(name,) for name in scope_of(again.frame()).parameters}
+    return any(isinstance(node, nodes.Slice) for node in walk(again)) or any(
+        not flows.follows_reply(loop.iter)
+        or (overlaps(variables(loop.iter), parameters) and variables(loop.target) <= variables(*again.args))
+        for loop in (*loops, *generators)
+    )
+
+
+def _idle_counter(tests: Sequence[Node], again: Node) -> str | None:
+    """Among tests that limit nothing, one that was meant to."""
+    compared = variables(*(test for test in tests if isinstance(test, nodes.Compare) and test.ops[0][0] in ORDERINGS))
+    counted = variables(*(node.left for node in walk(again) if isinstance(node, nodes.BinOp)))
+    names = sorted(".".join(path) for path in compared & counted)
+    return f"the new value of `{names[0]}` goes to another parameter" if names else None
 
 
 def _altered(again: Node, flows: Flows) -> set[Path]:

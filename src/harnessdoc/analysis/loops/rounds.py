@@ -275,7 +275,7 @@ class _Rounds:
         for path in sorted(compared) or sorted(steps):
             name = f"`{'.'.join(path)}`"
             if path not in compared:
-                return f"{name} is counted but never compared"
+                return f"{name} is counted but never compared with a limit"
             if all(("reset", path) in way for way in ways):
                 return f"{name} is reset each round"
             return f"{name} is counted and compared on only some paths"
