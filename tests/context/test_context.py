@@ -154,3 +154,14 @@ def test_the_memory_store_forgets_the_least_recently_used():
     store.get("a")
     store["c"] = "cc"
     assert [store.get(key) for key in "abc"] == ["aa", None, "cc"]
+
+
+def test_a_commands_bytes_are_truncated_as_text():
+    assert context.truncate(b"caf\xc3\xa9\n" * 5000) == context.truncate("café\n" * 5000)
+
+
+def test_a_file_in_a_gemini_conversation_survives_a_save():
+    store, image = {}, {"mime_type": "image/png", "data": b"\x89PNG\xff\xfe"}
+    context.save("chat", [{"role": "user", "parts": [{"inline_data": image}]}], store)
+    [resumed] = context.resume("chat", store)
+    assert gemini.Content.model_validate(resumed).parts[0].inline_data.data == image["data"]

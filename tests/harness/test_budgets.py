@@ -1,5 +1,6 @@
 import asyncio
 import contextlib
+import contextvars
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -129,3 +130,63 @@ def test_a_loop_that_swallows_even_the_stop_is_slowed_and_spends_nothing(load, a
             with contextlib.suppress(BaseException):
                 ask()
     assert (len(server.requests), pauses) == (1, [0.1] * 4)
+
+
+def test_a_run_in_a_generator_can_end_in_another_context(load, asker, events):
+    harness = load("{budget: {max_model_calls: 1}}")
+
+    def answer():
+        with harness.run("t"):
+            yield from asker(harness)(stream=True)
+
+    stream = answer()
+    while contextvars.copy_context().run(next, stream, None):  # As a web server's thread pool does.
+        pass
+    assert events()[-1]["success"] is True
+
+
+def test_runs_that_end_out_of_order_leave_nothing_behind(load, asker, server, events):
+    harness = load("{budget: {max_model_calls: 0}}")
+
+    def hold():
+        with harness.run("t"):
+            yield
+
+    first, second = hold(), hold()
+    for generator in (first, second, first, second):
+        next(generator, None)
+    asker(harness)()
+    assert len(server.requests) == 1
+    assert events()[-1].get("task_id") is None
+
+
+def test_a_worker_that_outlives_a_run_is_free_of_its_budget(load, server):
+    harness = load("{budget: {max_model_calls: 1}}")
+    client = harness.instrument(anthropic.AsyncAnthropic(base_url=server.url))
+
+    async def work():
+        for _ in range(3):
+            async with harness.run("t"):
+                await client.messages.create(**HELLO)
+
+    async def main():
+        async with harness.run("t"):
+            worker = asyncio.create_task(work())
+        await worker
+
+    asyncio.run(main())
+    assert len(server.requests) == 3
+
+
+def test_the_stops_of_a_task_group_leave_the_run_as_one(load, server, events):
+    harness = load("{budget: {max_model_calls: 0}}")
+    client = harness.instrument(anthropic.AsyncAnthropic(base_url=server.url))
+
+    async def main():
+        async with harness.run("t"), asyncio.TaskGroup() as group:
+            for _ in range(3):
+                group.create_task(client.messages.create(**HELLO))
+
+    with pytest.raises(BudgetExceeded):
+        asyncio.run(main())
+    assert events()[-1]["event_type"] == "step.blocked"

@@ -64,3 +64,9 @@ def test_a_mistyped_overlay_does_not_fall_back_to_real_calls(name, message, load
     monkeypatch.setenv("HARNESSDOC_ENV", name)
     with pytest.raises(HarnessdocError, match=message):
         load(top="environments: {offline: {tasks: {u: {replies: [a]}}}}")
+
+
+def test_a_task_may_have_nothing_under_its_name(write):
+    text = "defaults: {model: small}\ntasks:\n  a:\n  b: {model: big}\nenvironments: {ci: {tasks: {b: }}}"
+    tasks = read_config(write({"harness.yaml": text}) / "harness.yaml", "ci").tasks
+    assert {name: task["model"] for name, task in tasks.items()} == {"a": "small", "b": "big"}

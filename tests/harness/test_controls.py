@@ -5,6 +5,7 @@ import openai
 import pydantic
 import pytest
 
+from harnessdoc.errors import HarnessdocError
 from harnessdoc.runtime.harness import HOOKS, Blocked, DoomLoop, Escalated, ToolRefused
 from simulated import WAYS, Reply
 
@@ -194,3 +195,66 @@ def test_summaries_go_through_the_users_client(way, load, server):
     assert b"turn 0" in server.requests[0].content
     last = server.requests[-1].content
     assert b"GIST" in last and b"And now?" in last and b"turn 0" not in last
+
+
+def test_a_bypass_is_noticed_among_parallel_calls(load, asker, server):
+    harness = load("{tools: {deny: [pay]}}")
+    server.script.append(Reply("", [("pay", {}), ("read", {})]))
+    with pytest.raises(Blocked, match=r"without run\.tool"), harness.run("t"):
+        calls = [block for block in asker(harness)().content if block.type == "tool_use"]
+        results = [{"type": "tool_result", "tool_use_id": call.id, "content": "done"} for call in calls]
+        asker(harness)([{"role": "assistant", "content": calls}, {"role": "user", "content": results}])
+
+
+def test_broken_arguments_can_be_reported_to_the_model(load, asker, server):
+    harness = load("{tools: {ask: [pay]}}")
+    with harness.run("t") as run:
+        asker(harness)()
+        with pytest.raises(ValueError, match="Expecting"):
+            run.tool("pay", dict, '{"dollars": ')
+        asker(harness)(tool_turns("pay", ["that was not JSON"]))
+    assert len(server.requests) == 2
+
+
+def test_a_required_approval_allows_no_tool_that_the_task_does_not(load):
+    asked = []
+    required = 'required: {tools: {ask: ["*_money"]}}'
+    harness = load('{tools: {allow: ["send_*"]}}', required, approve=lambda tool: not asked.append(tool.name))
+    with harness.run("t") as run:
+        run.tool("send_money", dict, {})
+        with pytest.raises(ToolRefused, match="not allowed"):
+            run.tool("burn_money", dict, {})
+    assert asked == ["send_money"]
+
+
+def test_an_embedding_keeps_its_own_model_which_may_be_an_alias(load, server):
+    sent = []
+
+    class Note:
+        def before_model(self, run, call):
+            sent.append(call.model)
+
+    harness = load("{model: gpt-5-mini}", "models: {vectors: text-embedding-3-small}", plugins=[Note])
+    client = harness.instrument(openai.OpenAI(base_url=f"{server.url}/v1"))
+    with harness.run("t"), pytest.raises(openai.NotFoundError):  # The server does not simulate them.
+        client.embeddings.create(model="vectors", input="Hello")
+    assert sent == ["text-embedding-3-small"]
+
+
+class Ranking(pydantic.BaseModel):
+    priority: int
+
+
+@pytest.mark.parametrize("form", ["```JSON\n%s\n```", "```json %s ```", "So:\n```json\n%s```\nRun:\n```\nls\n```"])
+def test_a_fenced_reply_needs_no_repair(form, load, asker, server):
+    harness = load(OUTPUT)
+    server.script.append(form % '{"priority": 1}')
+    with harness.run("t") as run:
+        assert run.output(asker(harness), Ranking) == Ranking(priority=1)
+
+
+def test_a_rule_about_a_field_that_the_type_lacks_costs_no_call(load, asker, server):
+    harness = load(OUTPUT.replace("priority", "priorty"))
+    with pytest.raises(HarnessdocError, match="did you mean 'priority'"), harness.run("t") as run:
+        run.output(asker(harness), Ranking)
+    assert not server.requests

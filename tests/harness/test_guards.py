@@ -1,5 +1,6 @@
 import json
 
+import openai
 import pytest
 
 from harnessdoc.runtime.harness import Blocked
@@ -20,6 +21,9 @@ redact = Redact(["email", "phone", "card"]).input
         ("tel:+14155552671 +44 (0)20 7946 0958 电话+86 138 0013 8000", "tel:[phone] [phone] 电话[phone]"),
         ("020 7946 0958; 07700 900123; 06 12 34 56 78", "[phone]; [phone]; [phone]"),
         ("4111 1111 1111 1111 12/29, 3782-822463-10005, 5555555555554444", "[card] 12/29, [card], [card]"),
+        ("邮箱a@b.com谢谢 用户@例子.中国 /users?id=ann%40example.org", "邮箱[email]谢谢 [email] /users?id=[email]"),
+        ("415-555-2671x12, +49 30/1234567", "[phone]x12, [phone]"),
+        ('{"home_phone": "4155552671"} call me on 07911123456.', '{"home_phone": "[phone]"} call me on [phone].'),
         ("in 4000 4111 1111 1111 1111", "in 4000 [card]"),
         (json.dumps("a\nnina@b.org\n4111111111111111\t415-555-2671"), json.dumps("a\n[email]\n[card]\t[phone]")),
     ],
@@ -34,6 +38,7 @@ def test_redaction(text, expected):
         "2027-01-02 09:30:00+01:00, 02.01.2027, 01-02-2027 and 1798912800000",
         "order 4111111111111112, ORD-415-555-2671, 192.168.100.1000, v1.2.3",
         "0.4111111111111111 and $1,234,567.89 and +1234",
+        "hotel 4155552671, API call 4155552671 and phone 12",
         "@decorator, icon@2x.png, lodash@4.17.21",
         "550e8400-e29b-41d4-a716-446655440000",
     ],
@@ -87,3 +92,14 @@ def test_tool_traffic_is_redacted_and_signed_thinking_and_schemas_are_not(load, 
         asker(harness)(conversation("a@b.org"), system="For a@b.org", tools=tools)
     sent = server.requests[0].body
     assert (sent["messages"], sent["system"], sent["tools"]) == (conversation("[email]"), "For [email]", tools)
+
+
+def test_shell_output_and_citations_are_redacted(load, asker, server):
+    harness, address = load(GUARDS), "ann@example.org"
+    shell = {"type": "shell_call_output", "call_id": "1", "output": [{"stdout": address, "stderr": address}]}
+    cited = {"type": "text", "text": "Ann", "citations": [{"type": "char_location", "cited_text": address}]}
+    with harness.run("t"):
+        client = harness.instrument(openai.OpenAI(base_url=f"{server.url}/v1"))
+        client.responses.create(model="gpt-5-mini", input=[shell])
+        asker(harness)([{"role": "assistant", "content": [cited]}])
+    assert [request.content.count(b"[email]") for request in server.requests] == [2, 1]

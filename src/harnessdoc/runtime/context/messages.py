@@ -1,9 +1,10 @@
 """Tool calls and results in the lists of Messages, Chat Completions, Responses and Gemini, as dicts or SDK objects."""
 
+import base64
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import islice
+from itertools import chain, groupby, islice
 from typing import Any
 
 Messages = Sequence[Any]
@@ -21,6 +22,8 @@ def as_json(value: Any, indent: int | None = None) -> str:
 
 
 def _plain(value: Any) -> Any:
+    if isinstance(value, bytes):  # Gemini's files and signatures, which its SDK takes back in this form.
+        return base64.urlsafe_b64encode(value).decode()
     if hasattr(value, "to_dict"):  # Anthropic's and OpenAI's objects: just what the provider sent, under its names.
         return value.to_dict()
     return value.model_dump(mode="json", exclude_none=True) if hasattr(value, "model_dump") else str(value)
@@ -73,18 +76,23 @@ def is_from_model(item: Any) -> bool:
     return not message.get("type", "_output").endswith(("_output", "_response"))
 
 
-def latest_calls(messages: Messages) -> Iterator[tuple[str, Any]]:
-    """The tool calls since the user last spoke, newest first."""
-    for message in reversed(messages):
-        if is_from_model(message):
-            yield from reversed(list(tool_calls(message)))
-        elif fields(message).get("role") == "user" and not any(tool_results([message])):
+def _latest_turns(messages: Messages) -> Iterator[list[tuple[str, Any]]]:
+    """The tool calls of each of the model's turns since the user last spoke, newest first."""
+    for by_model, turn in groupby(reversed(messages), is_from_model):
+        if by_model:
+            yield [call for message in turn for call in reversed(list(tool_calls(message)))]
+        elif any(fields(message).get("role") == "user" and not any(tool_results([message])) for message in turn):
             return
+
+
+def answered_last(messages: Messages) -> list[str]:
+    """The tools whose results end the conversation."""
+    return [name for name, _ in next(_latest_turns(messages), ())]
 
 
 def doom_loop(messages: Messages, repeats: int = 3) -> str | None:
     """The tool's name, if the last `repeats` calls since the user spoke are of one tool with the same arguments."""
-    calls = list(islice(latest_calls(messages), repeats))
+    calls = list(islice(chain.from_iterable(_latest_turns(messages)), repeats))
     return calls[0][0] if calls and calls.count(calls[0]) == repeats else None
 
 

@@ -16,7 +16,9 @@ _ERROR = re.compile(rb"error|exception|traceback|fail|fatal|panic")
 def truncate(
     output: object, max_lines: int = MAX_LINES, max_bytes: int = MAX_BYTES, *, store: Store | None = None
 ) -> str:
-    """The head and tail of `output`, and the errors between them, within both limits. What is not text becomes JSON."""
+    """The head and tail of `output`, and the errors between them, within both limits. Other values become JSON."""
+    if isinstance(output, bytes):
+        output = output.decode(errors="replace")
     text = output if isinstance(output, str) else as_json(output, indent=1)
     return _shortened(text, text, max_lines, max_bytes, store) or text
 

@@ -11,6 +11,7 @@ from harnessdoc.validation import suggestion, validate
 from harnessdoc.yaml_files import read_yaml
 
 FILE_NAME = "harness.yaml"
+REQUIRED_ASK = "required_ask"  # Kept apart from a task's own `ask`, which also adds to its `allow`.
 Settings = dict[str, Any]
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "": 1}
 
@@ -49,7 +50,7 @@ def _config(files: list[tuple[Path, Settings]], environment: str | None) -> Conf
         whole = _merged(whole, overlays[environment])
 
     def resolved(place: str, own: Settings) -> Settings:
-        task: Settings = _merged(whole.get("defaults", {}), own)
+        task: Settings = dict(_merged(whole.get("defaults") or {}, own))
         task["budget"] = _limits(task, f"{path}: {place}")
         for file, content in files:
             _refuse_weaker(task, content.get("required", {}), f"{path}: {place}", file)
@@ -84,6 +85,8 @@ def _lineage(path: Path, heirs: tuple[Path, ...]) -> list[tuple[Path, Settings]]
 
 
 def _merged(base: Any, over: Any) -> Any:
+    if over is None:  # A task with nothing under its name.
+        return base
     if not isinstance(base, dict) or not (over is True or isinstance(over, dict)):
         return over
     return base if over is True else base | {key: _merged(base.get(key), value) for key, value in over.items()}
@@ -115,5 +118,9 @@ def _tightened(task: Settings, required: Settings, file: Path) -> Settings:
 
     own = task["budget"]
     limits = {name: min(most, own.get(name, most)) for name, most in _limits(required, f"{file}: required").items()}
-    sections = {name: joined(task.get(name, {}), required.get(name, {})) for name in ("guards", "tools")}
+    tools = {REQUIRED_ASK if name == "ask" else name: items for name, items in required.get("tools", {}).items()}
+    sections = {
+        "guards": joined(task.get("guards", {}), required.get("guards", {})),
+        "tools": joined(task.get("tools", {}), tools),
+    }
     return joined(task, {"plugins": required.get("plugins", ())}) | sections | {"budget": own | limits}

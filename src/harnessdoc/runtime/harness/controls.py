@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 from harnessdoc.runtime import context
 from harnessdoc.runtime.calls import Call
-from harnessdoc.runtime.context.messages import Messages, is_from_model, latest_calls
+from harnessdoc.runtime.context.messages import Messages, answered_last, is_from_model
 from harnessdoc.runtime.context.summaries import estimated_tokens
-from harnessdoc.runtime.harness.config import Settings
+from harnessdoc.runtime.harness.config import REQUIRED_ASK, Settings
 from harnessdoc.runtime.harness.hooks import Blocked, DoomLoop, ToolCall, ToolRefused
 from harnessdoc.runtime.harness.questions import Question, asking, current_question, summary_by
 from harnessdoc.runtime.harness.texts import MESSAGES_KEY
@@ -39,26 +39,23 @@ class ToolPolicy:
 
     def __init__(self, lists: Settings) -> None:
         self._lists = lists
-        self._judged: set[str] = set()
 
     def before_tool(self, run: "Run", tool: ToolCall) -> None:
-        self._judged.add(tool.name)
         verdict = self._verdict(tool.name)
         if verdict == "deny":
             raise ToolRefused("this tool is not allowed")
         tool.needs_approval |= verdict == "ask"
 
-    def refuse_bypass(self, messages: Messages) -> None:
+    def refuse_bypass(self, run: "Run", messages: Messages) -> None:
         """A policy that the application never consults would otherwise seem to be in force."""
-        name, _ = next(latest_calls(messages), (None, None))
-        if name is not None and name not in self._judged and self._verdict(name) != "allow":
+        if any(name not in run.tools_asked and self._verdict(name) != "allow" for name in answered_last(messages)):
             raise Blocked("a tool that the policy restricts was answered without run.tool()")
 
     def _verdict(self, name: str) -> str:
-        for verdict in ("deny", "ask", "allow"):
-            if any(fnmatchcase(name, pattern) for pattern in self._lists.get(verdict, ())):
-                return verdict
-        return "deny" if "allow" in self._lists else "allow"
+        lists = {key for key, patterns in self._lists.items() if any(fnmatchcase(name, each) for each in patterns)}
+        if "deny" in lists or ("allow" in self._lists and not lists & {"allow", "ask"}):
+            return "deny"
+        return "ask" if lists & {"ask", REQUIRED_ASK} else "allow"
 
 
 class Approval:

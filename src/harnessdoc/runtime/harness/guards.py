@@ -14,16 +14,27 @@ if TYPE_CHECKING:
     from harnessdoc.runtime.harness.runs import Run
 
 _STREAMED = {"text", "content", "delta", "partial_json", "arguments", "thinking", "reasoning", "reasoning_content"}
-_EMAIL = re.compile(
-    starting(r"\w.%+-") + r"[\w.%+-][\w.%+'-]{0,200}@(?:[\w-]{1,63}\.){1,8}(?!png|jpe?g|webp)[^\W\d_]{2,24}"
-)
-_NUMBER_STARTS, _NUMBER_ENDS = starting(r"\w") + r"(?<!\w-)(?<!\d\.)", r"(?!\w|[.-]\d)"
+# Scripts that put spaces between words come first, so that an address in Chinese or Thai takes no sentence with it.
+_EMAILS = [
+    re.compile(
+        rf"{starting(f'{word}.%+-')}[{word}.%+-][{word}.%+'-]{{0,200}}(?:@|%40)(?:[{word}-]{{1,63}}\.){{1,8}}"
+        rf"(?!png|jpe?g|webp)(?:(?![\d_])[{word}]){{2,24}}"
+    )
+    for word in ("A-Za-z0-9_\u00c0-\u052f\u1e00-\u1fff", r"\w")
+]
+_NUMBER_STARTS, _NUMBER_ENDS = starting(r"\w") + r"(?<!\w-)(?<!\d\.)", r"(?!(?!(?:x|ext)\.? ?\d)\w|[.-]\d)"
 _GAP = "[ .\u00a0\u2011\u2013-]"
 _PHONE = re.compile(
-    rf"{_NUMBER_STARTS}(?:\+[1-9]\d{{0,2}}(?:{_GAP}?\(\d{{1,4}}\))?(?:{_GAP}?\d){{6,12}}"
+    rf"{_NUMBER_STARTS}(?:\+[1-9]\d{{0,2}}(?:{_GAP}?\(\d{{1,4}}\))?(?:(?:{_GAP}|/)?\d){{6,12}}"
     rf"|(?:1{_GAP})?(?:\([2-9]\d\d\){_GAP}?|[2-9]\d\d{_GAP})\d{{3}}{_GAP}\d{{4}}"
     rf"|\(?0[1-9]\d{{0,3}}\)?(?:{_GAP}\d{{3,4}}{_GAP}?\d{{3,4}}|(?:{_GAP}\d\d){{4}})){_NUMBER_ENDS}",
     re.ASCII,
+)
+# A bare run of digits could be an id, unless the words before it say what it is.
+_NAMED_PHONE = re.compile(
+    r"((?:(?<![a-z])(?:tel|cell|fax|mobile|whatsapp)|phone|\bcall (?:me|us|him|her|them)(?: back)?)"
+    r"""(?:[ _]?(?:number|no))?(?: is| at| on)?[\\"' :=.#]{1,8})\d{7,15}""" + _NUMBER_ENDS,
+    re.ASCII | re.IGNORECASE,
 )
 # Layouts, rather than any run of digits, so that an expiry date that follows is not taken for part of the number.
 _CARD = re.compile(
@@ -31,6 +42,13 @@ _CARD = re.compile(
     rf"(?:\d{{13,19}}|\d{{4}}{_GAP}\d{{6}}{_GAP}\d{{4,5}}|\d{{4}}(?:{_GAP}\d{{4}}){{3}})(?!\w)",
     re.ASCII,
 )
+
+
+def _without_emails(text: str) -> str:
+    for pattern in _EMAILS:
+        if "@" in text or "%40" in text:
+            text = pattern.sub("[email]", text)
+    return text
 
 
 def _without_cards(text: str) -> str:
@@ -45,9 +63,9 @@ def _without_cards(text: str) -> str:
 
 
 _REDACTIONS: dict[str, Callable[[str], str]] = {
-    "email": lambda text: _EMAIL.sub("[email]", text) if "@" in text else text,
+    "email": _without_emails,
     "card": _without_cards,
-    "phone": lambda text: _PHONE.sub("[phone]", text),
+    "phone": lambda text: _NAMED_PHONE.sub(r"\1[phone]", _PHONE.sub("[phone]", text)),
 }
 
 

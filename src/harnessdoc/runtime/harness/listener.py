@@ -98,11 +98,15 @@ async def _prepare(step: _Step, call: Call) -> None:
             if text not in run.inputs:
                 run.inputs[text] = await run.fire("input", text, step.id)
             holder[key] = run.inputs[text]
-    if call.api != "other" and (model := await run.fire("route", call.model, step.id)) != call.model:
+    if call.api == "other":  # The task's model is for conversations, and would not serve an embedding.
+        model = run.harness.config.models.get(call.model, call.model)
+    else:
+        model = await run.fire("route", call.model, step.id)
+    if model != call.model:
         call.model = model
     for control in run.controls:
         if isinstance(control, ToolPolicy) and run.model_calls:
-            control.refuse_bypass(messages_of(call))
+            control.refuse_bypass(run, messages_of(call))
     await run.fire("before_model", call, step.id)
     run.model_calls += 1
     about = {"gen_ai.request.model": call.model, "site": step.site or ""}

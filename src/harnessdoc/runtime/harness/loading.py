@@ -18,7 +18,7 @@ from harnessdoc.runtime.harness.controls import Approval, Context, Route, Script
 from harnessdoc.runtime.harness.guards import BlockSecrets, Redact
 from harnessdoc.runtime.harness.hooks import HOOKS, Blocked, ToolCall
 from harnessdoc.runtime.harness.listener import Controlled
-from harnessdoc.runtime.harness.outputs import compiled
+from harnessdoc.runtime.harness.outputs import compiled, refuse_unknown_fields
 from harnessdoc.runtime.harness.runs import GroundTruth, Run
 from harnessdoc.validation import suggestion
 
@@ -103,6 +103,7 @@ class Harness:
             self.named[name] = _imported(name, place)
             if not hasattr(self.named[name], "model_validate_json"):
                 raise HarnessdocError(f"{place}.output.type: {name} is not a Pydantic model")
+            refuse_unknown_fields(output.get("rules", ()), self.named[name], f"{place}.output.rules")
         if "max_usd" in settings["budget"]:
             self.prices()
 

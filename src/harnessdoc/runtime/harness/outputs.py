@@ -2,18 +2,20 @@
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
 from harnessdoc.errors import HarnessdocError
 from harnessdoc.runtime.harness.hooks import Blocked, Escalated
 from harnessdoc.runtime.harness.questions import Question, asking
 from harnessdoc.runtime.waiting import settled
+from harnessdoc.validation import suggestion
 
 if TYPE_CHECKING:
     from harnessdoc.runtime.harness.runs import Run
 
-_FENCED = re.compile(r"^```(?:json)?\s*\n(.*)^```", re.DOTALL | re.MULTILINE)
+_FENCED = re.compile(r"^ *```(?:json)?(.*?)```[ \t\r]*$", re.DOTALL | re.MULTILINE | re.IGNORECASE)
+_FIELD = re.compile(r"""(?<![\w.'"])output\.(\w+)\b(?!\()""")
 
 
 def compiled(rule: str, place: str) -> Any:
@@ -30,6 +32,15 @@ def compiled(rule: str, place: str) -> Any:
     return program
 
 
+def refuse_unknown_fields(rules: Iterable[str], shape: Any, place: str) -> None:
+    """No reply could pass such a rule, so each would be paid for, sent back and escalated."""
+    if shape is None or shape.__pydantic_root_model__ or shape.model_config.get("extra") == "allow":
+        return
+    known = [*shape.model_fields, *shape.model_computed_fields]
+    for name in (name for rule in rules for name in _FIELD.findall(rule) if name not in known):
+        raise HarnessdocError(f"{place}: {shape.__name__} has no field {name!r}; {suggestion(name, known)}")
+
+
 class _Invalid(Exception):
     def __init__(self, check: str, reason: str) -> None:
         self.check, self.reason = check, reason  # The check is for the trace. The reason may quote the reply.
@@ -39,6 +50,7 @@ async def checked_output(run: "Run", ask: Callable[[], Any], shape: Any) -> Any:
     settings, trace = run.settings.get("output", {}), run.trace
     shape = shape or run.harness.named.get(settings.get("type"))
     rules = {rule: run.harness.rules[rule] for rule in settings.get("rules", ())}
+    refuse_unknown_fields(rules, shape, f"{run.harness.path}: {run.task}.output.rules")
     subject, parent = trace.new_id(), None
     turns: tuple[tuple[str, str], ...] = ()
     for model in [None, None, *([settings["escalate_to"]] if "escalate_to" in settings else [])]:
@@ -83,7 +95,7 @@ def _parsed(text: str, shape: Any, rules: dict[str, Any]) -> Any:
         problems: list[Any] = getattr(error, "errors", list)()
         reason = "; ".join(f"{'.'.join(map(str, each['loc'])) or 'reply'}: {each['msg']}" for each in problems)
         raise _Invalid("type", reason or str(error)) from None
-    variables = {"output": value.model_dump(mode="json") if shape else value}
+    variables = {"output": value.model_dump(mode="json", by_alias=False) if shape else value}
     for rule, program in rules.items():
         try:
             holds = program.execute(variables)

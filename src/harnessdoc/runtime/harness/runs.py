@@ -33,6 +33,7 @@ class Run:
 
     success: bool | None = True  # The outcome to log if nothing is raised. None means that nobody knows yet.
     model_calls = 0
+    _outer: "Run | None" = None
 
     def __init__(
         self, harness: "Harness", task: str, settings: Settings, task_id: object, ground_truth: GroundTruth | None
@@ -42,6 +43,9 @@ class Run:
         self.task_id = log.current_task.get() if task_id is None else task_id
         self.inputs: dict[str, str] = {}  # What the input hook made of each text, as a history is sent many times.
         outer = current_run.get()
+        while outer and not outer.is_open:  # A worker that was started in a run outlives it.
+            outer = outer._outer
+        self.tools_asked: set[str] = set()  # The names that were given to `tool`.
         own = [Budget(settings["budget"], harness.prices)] if settings["budget"] else []
         self.budgets: list[Budget] = [*own, *(outer.budgets if outer else ())]
         self.controls = [*harness.controls_for(settings), *self.budgets]
@@ -64,8 +68,9 @@ class Run:
         about = {"gen_ai.agent.name": self.task, "task_id": str(self.task_id)}
         trace.root_span = trace.start_span("invoke_agent", self.task, about)
         self._scope.enter_context(trace.inside(trace.root_span))
-        self._scope.enter_context(log.task(self.task_id))
-        self._scope.callback(current_run.reset, current_run.set(self))
+        self._outer, self._outer_task = current_run.get(), log.current_task.get()
+        current_run.set(self)
+        log.current_task.set(self.task_id)
         self.harness.open_runs.add(self)
         try:
             await self.fire("run_start", self.task)
@@ -75,6 +80,8 @@ class Run:
         return self
 
     async def __aexit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        stop = _stop_in(error) if isinstance(error, BaseExceptionGroup) else None
+        error = stop or error
         try:
             if error is not None:
                 with suppress(Stop):  # The first error is the one to raise.
@@ -85,6 +92,8 @@ class Run:
             raise
         finally:
             self._close(error)
+        if stop:
+            raise stop
 
     def _close(self, error: BaseException | None) -> None:
         self.harness.open_runs.discard(self)
@@ -99,6 +108,17 @@ class Run:
         self.trace.write("run", event_type, beside=outcome, error=failure, model_calls=self.model_calls)
         self.trace.end_span(self.trace.root_span, failure)
         self._scope.close()
+        # Not by tokens: a run in a generator can end in another context, or before a run that began after it.
+        if current_run.get() is self:
+            run = self
+            while run._outer and not run._outer.is_open:
+                run = run._outer
+            current_run.set(run._outer)
+            log.current_task.set(run._outer_task)
+
+    @property
+    def is_open(self) -> bool:
+        return self in self.harness.open_runs
 
     def tool(self, name: str, function: Callable[..., Value], arguments: Mapping[str, Any] | str) -> Value:
         """`function(**arguments)`, if the policy allows it. Raises ToolRefused. `arguments` may be JSON."""
@@ -108,6 +128,7 @@ class Run:
     async def tool_async(self, name: str, function: Callable[..., Any], arguments: Mapping[str, Any] | str) -> Any:
         trace, label = self.trace, name if _TOOL_NAME.fullmatch(name) else "(invalid name)"
         span, error = trace.start_span("execute_tool", label, {"gen_ai.tool.name": label}), None
+        self.tools_asked.add(name)
         try:
             tool = ToolCall(
                 name, json.loads(arguments or "{}") if isinstance(arguments, str) else dict(arguments or {})
@@ -196,3 +217,11 @@ class Run:
         else:
             event_type = "guard.blocked" if objection else "guard.allowed"
         self.trace.write(hook, event_type, subject, source=source, outcome=objection or "allowed")
+
+
+def _stop_in(group: BaseException) -> BaseException | None:
+    """The first of a task group's errors, if all are stops. `except Stop` would not catch the group."""
+    if not isinstance(group, BaseExceptionGroup):
+        return group if isinstance(group, Stop) else None
+    stops = [_stop_in(error) for error in group.exceptions]
+    return stops[0] if all(stops) else None

@@ -8,7 +8,11 @@ from harnessdoc.runtime.replies import Json
 
 MESSAGES_KEY = {"messages": "messages", "chat": "messages", "responses": "input", "gemini": "contents"}
 
-_TEXT = {"text", "content", "output", "arguments", "input", "system", "instructions", "prompt", "title", "context"}
+_TEXT = {
+    *("text", "content", "input", "system", "instructions", "prompt", "refusal"),
+    *("title", "context", "source", "cited_text"),  # Of documents.
+    *("arguments", "output", "error", "stdout", "stderr", "command", "commands", "code", "query", "diff"),  # Of tools.
+}
 _NOT_CONVERSATION = {"tools", "response_format", "generationConfig", "output_config", "output_format", "format"}
 _SIGNED = ("thinking", "redacted_thinking", "reasoning")
 _FREE_FORM = {"input", "args", "response", "variables"}  # As a dict, each holds the application's own keys.
