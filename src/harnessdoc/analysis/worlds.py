@@ -49,7 +49,8 @@ class World:
         if len(viable) > 1:
             viable = [index for index in self._ranked(test)[0] if index in viable]
         for index in viable:
-            if self._take(test, index) and self.assume(test.options[index], outcome):
+            # The option first: it is more particular than the branch's own test, which may share its choices.
+            if self.assume(test.options[index], outcome) and self._take(test, index):
                 if len(viable) > 1:
                     self.is_last &= all(other == index or (test.key, other) in self._seen for other in viable)
                 return True
@@ -62,8 +63,7 @@ class World:
         if type(choice.key) is Choice and not self.assume(choice.key, FALSE if index else TRUE):
             self._give_up(choice, index, settled)
             return False
-        self.picks[choice.key] = index
-        return True
+        return self.picks.setdefault(choice.key, index) == index
 
     def _give_up(self, choice: Choice, index: int, settled: int) -> None:
         self._seen[choice.key, index] += 1

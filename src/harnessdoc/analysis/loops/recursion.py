@@ -52,7 +52,7 @@ def _divides_its_input(again: Node, flows: Flows) -> bool:
     """Recursion ends with the data if it is on a slice, on an argument's parts, or on what the model did not make."""
     loops = (parent for _, parent in ancestry(again) if isinstance(parent, nodes.For))
     generators = (each for _, parent in ancestry(again) for each in getattr(parent, "generators", ()))
-    parameters = {(name,) for name in scope_of(again.frame()).parameters}
+    parameters: set[Path] = {(name,) for name in scope_of(again.frame()).parameters}
     return any(isinstance(node, nodes.Slice) for node in walk(again)) or any(
         not flows.follows_reply(loop.iter)
         or (overlaps(variables(loop.iter), parameters) and variables(loop.target) <= variables(*again.args))
