@@ -135,11 +135,11 @@ def test_a_window_with_the_others_outcomes_is_refused(compare, windows):
 
 
 @pytest.mark.parametrize("options", [("--outcomes", "o.csv"), ("--before", "o.jsonl", "--after", "o.jsonl")])
-def test_one_file_cannot_give_the_outcomes_of_two_runs_of_the_same_tasks(compare, write, options):
+def test_one_file_cannot_give_the_outcomes_of_two_runs_of_the_same_tasks(verdict, write, options):
     write({"o.csv": "task_id,success\n" + "".join(f"{n},1\n" for n in range(500)), "o.jsonl": outcomes_in(BASE)})
-    result = compare(*(window(500, 0, tokens, outcomes=False) for tokens in (10_000, 5_000)), *options)
-    assert result.returncode == 2
-    assert "the same task ids" in result.stderr
+    result = verdict(*(window(500, 0, tokens, outcomes=False) for tokens in (10_000, 5_000)), *options)
+    assert (result["verdict"], result["cost"]) == ("INCONCLUSIVE", "LOWER")
+    assert "the same task ids" in result["blockers"][0]
 
 
 def test_one_file_gives_the_outcomes_of_different_tasks(verdict, write):

@@ -28,7 +28,7 @@ class Comparison(NamedTuple):
 
 def compare(before: Measurement, after: Measurement, max_drop: float) -> Comparison:
     """Raises HarnessdocError if a window has no outcomes, or has the other's too."""
-    _refuse_shared_outcomes(before, after)
+    quality_doubts = _shared_outcomes(before, after)
     rate_before, rate_after = _success_rate("before", before), _success_rate("after", after)
     success = newcombe(rate_before, rate_after)
     cost = cost_change(before.tasks, after.tasks) if before.cost_per_success and after.cost_per_success else None
@@ -49,8 +49,9 @@ def compare(before: Measurement, after: Measurement, max_drop: float) -> Compari
         for name, size in sizes.items()
         if size < MINIMUM_TASKS
     ]
-    lost = _lost_outcomes(before, after, success, max_drop) if judgement.quality == "PASS" else []
-    if lost and judgement.verdict != "REJECT":
+    if judgement.quality == "PASS":
+        quality_doubts += _lost_outcomes(before, after, success, max_drop)
+    if quality_doubts and judgement.verdict != "REJECT":
         judgement = judgement._replace(verdict="INCONCLUSIVE")
     needs_tasks = judgement.verdict == "INCONCLUSIVE" and (too_small or judgement.quality == "INCONCLUSIVE")
     notes = [note for name, window in windows.items() for note in caveats(window, f"the {name} window")]
@@ -59,7 +60,7 @@ def compare(before: Measurement, after: Measurement, max_drop: float) -> Compari
         explains = judgement.cost not in ("UNCLEAR", judged(same_prices).cost)
         notes.insert(0, _price_note(cost, same_prices, explains))
     tasks_needed = tasks_to_settle(success_change_at, max_drop) if needs_tasks else None
-    blockers = unknown + too_small + lost
+    blockers = unknown + too_small + quality_doubts
     return Comparison(before, after, max_drop, judgement, success, cost, same_prices, tasks_needed, blockers, notes)
 
 
@@ -88,25 +89,26 @@ def _success_rate(name: str, window: Measurement) -> Interval:
     return window.success_rate
 
 
-def _refuse_shared_outcomes(before: Measurement, after: Measurement) -> None:
+def _shared_outcomes(before: Measurement, after: Measurement) -> list[str]:
     """Outcomes that count in both windows pull the success rates together, whatever happened.
 
     A few tasks may run across the boundary, so only a majority shows the mistake.
     """
     ran_before, ran_after = before.task_names(with_requests=True), after.task_names(with_requests=True)
     if _mostly_in(ran_before, ran_after) or _mostly_in(ran_after, ran_before):
-        if before.outcomes.files & after.outcomes.files:
-            raise HarnessdocError(
-                "the windows have the same task ids, so one file cannot give the outcomes of both;"
-                " give each its own, as with --before-outcomes and --after-outcomes"
-            )
-        return
+        if not before.outcomes.files & after.outcomes.files:
+            return []
+        return [
+            "The windows have the same task ids and one file of outcomes, which cannot show a change in quality."
+            " Give each its own, as with --before-outcomes and --after-outcomes."
+        ]
     for name, ran, other in (("after", ran_before, after), ("before", ran_after, before)):
-        if _mostly_in(ran, other.task_names(with_requests=False)):
+        if _mostly_in(ran, other.task_names(with_requests=False)):  # They count as free, so the cost is wrong too.
             raise HarnessdocError(
                 f"the {name} window also holds the outcomes of the other's tasks;"
                 " split that log, or pass a CSV as --outcomes"
             )
+    return []
 
 
 def _mostly_in(tasks: set[str], others: set[str]) -> bool:
