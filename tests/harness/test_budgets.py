@@ -190,3 +190,11 @@ def test_the_stops_of_a_task_group_leave_the_run_as_one(load, server, events):
     with pytest.raises(BudgetExceeded):
         asyncio.run(main())
     assert events()[-1]["event_type"] == "step.blocked"
+
+
+def test_a_call_that_no_budget_could_follow_is_refused(load, server):
+    harness = load("{budget: {max_model_calls: 5}}")
+    create = harness.instrument(__import__("litellm")).anthropic.messages.acreate
+    with pytest.raises(Blocked, match="would escape"), harness.run("t"):
+        asyncio.run(create(**HELLO | {"model": "anthropic/claude-haiku-4-5"}, api_base=server.url))
+    assert not server.requests

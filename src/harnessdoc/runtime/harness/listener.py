@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from harnessdoc.log import calling_site
 from harnessdoc.runtime.calls import Call, Listener
 from harnessdoc.runtime.harness.controls import CLIENT, ToolPolicy, messages_of
-from harnessdoc.runtime.harness.hooks import Chunk
+from harnessdoc.runtime.harness.hooks import Blocked, Chunk
 from harnessdoc.runtime.harness.questions import Question, current_question
 from harnessdoc.runtime.harness.runs import Run, current_run
 from harnessdoc.runtime.harness.texts import add_turn, answer_in, request_texts
@@ -62,6 +62,12 @@ class Controlled(Listener):
 
     def after(self, call: Call) -> Awaitable[None] | None:
         return _carry_out(call, _receive(call.state[_Step], call))
+
+    def unseen(self, description: str) -> None:
+        run = current_run.get() or self._harness.stray_run()
+        if run.budgets or any(run.settings["guards"].values()) or "replies" in run.settings:
+            raise Blocked(f"{description} would escape the task's budget, guards or scripted replies")
+        super().unseen(description)
 
     def done(self, call: Call) -> None:
         if (step := call.state.get(_Step)) is None:
