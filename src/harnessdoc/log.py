@@ -6,8 +6,9 @@ import os
 import sys
 import time
 from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
+from enum import Enum
 from types import FrameType
 from typing import Any
 
@@ -51,9 +52,12 @@ def task(task_id: object) -> Iterator[None]:
 class UsageLogger:
     """Appends JSON Lines to `path`, from any number of threads and processes. A failed write only logs a warning."""
 
+    muted = False  # In an experiment, whose replays must not pass for the application's traffic.
+
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = os.path.abspath(os.path.expanduser(path))
         self._failing = False
+        self._torn = _ends_in_mid_line(self.path)
         try:
             os.makedirs(os.path.dirname(self.path), exist_ok=True)
         except OSError as error:
@@ -81,6 +85,8 @@ class UsageLogger:
 
     def append(self, data: bytes) -> None:
         """The same, for a line that is JSON already."""
+        if self.muted:
+            return
         # One write to a file opened for appending is never interleaved with another. Opening it anew survives
         # forks and rotation.
         data += b"\n"
@@ -91,14 +97,15 @@ class UsageLogger:
                 os.makedirs(os.path.dirname(self.path), exist_ok=True)
                 file = os.open(self.path, _APPEND, 0o666)
             try:
-                if self._failing:
-                    data = b"\n" + data  # A full disk may have left half a line.
+                if self._torn:
+                    data = b"\n" + data  # A full disk or a killed process may have left half a line.
                 if os.write(file, data) < len(data):
                     raise OSError("the line was cut short")
             finally:
                 os.close(file)
-            self._failing = False
+            self._failing = self._torn = False
         except OSError as error:
+            self._torn = True
             self._warn(error)
 
     def _warn(self, error: OSError) -> None:
@@ -107,10 +114,23 @@ class UsageLogger:
         self._failing = True
 
 
+def _ends_in_mid_line(path: str) -> bool:
+    with suppress(OSError):
+        # A line that was begun a moment ago is still being written by another process.
+        if not os.path.isfile(path) or time.time() - os.path.getmtime(path) < 1:
+            return False
+        with open(path, "rb") as file:
+            file.seek(-1, os.SEEK_END)
+            return file.read(1) != b"\n"
+    return False
+
+
 def line_about(task_id: object, site: str | None = None, model: str | None = None) -> dict[str, object]:
     line: dict[str, object] = {"ts": int(time.time() * 1000) / 1000}
     if task_id is not None:
-        line["task_id"] = task_id
+        # Encoders differ over other types, and a call must get the same id as its outcome.
+        task_id = task_id.value if isinstance(task_id, Enum) else task_id
+        line["task_id"] = task_id if type(task_id) in (str, int) else str(task_id)
     if site:
         line["site"] = site
     if model:

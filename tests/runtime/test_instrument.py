@@ -1,4 +1,6 @@
 import asyncio
+import datetime
+import enum
 import gc
 import gzip
 import json
@@ -163,6 +165,37 @@ def test_an_abandoned_stream_with_no_usage_is_not_passed_off_as_free(chunks_read
             next(stream)
     measured = measure([log])
     assert (measured.total.requests, measured.skipped_lines) == (1, 1)
+
+
+def test_leaving_at_the_reason_to_stop_loses_no_usage(server, log):
+    with harnessdoc.instrument(openai.OpenAI(), log=log).chat.completions.create(**GPT, stream=True) as stream:
+        assert any(chunk.choices[0].finish_reason for chunk in stream)
+    assert "incomplete" not in lines_of(log)[0]
+    assert measure([log]).total.cost_usd == pytest.approx(server.cost_usd())
+
+
+def test_the_reason_to_stop_arrives_even_if_the_usage_does_not(server, log):
+    server.script.append(Broken("OK", 3))
+    with harnessdoc.instrument(openai.OpenAI(), log=log).chat.completions.create(**GPT, stream=True) as stream:
+        assert any(chunk.choices[0].finish_reason for chunk in stream)
+    assert lines_of(log)[0]["incomplete"]
+
+
+@pytest.mark.parametrize("task_id", [enum.Enum("Job", {"NIGHTLY": "n"}).NIGHTLY, datetime.datetime(2030, 1, 1), b"7"])
+def test_a_call_and_its_outcome_join_whatever_the_type_of_the_id(task_id, server, log):
+    logger = harnessdoc.UsageLogger(log)
+    with harnessdoc.task(task_id):
+        harnessdoc.instrument(anthropic.Anthropic(), log=logger).messages.create(**CLAUDE)
+    logger.outcome(task_id, success=True)
+    call, outcome = lines_of(log)
+    assert call["task_id"] == outcome["task_id"]
+
+
+def test_a_call_that_litellm_sends_from_native_code_is_not_missed_in_silence(server, log, caplog):
+    create = harnessdoc.instrument(__import__("litellm"), log=log).anthropic.messages.acreate
+    reply = asyncio.run(create(**CLAUDE | {"model": "anthropic/claude-haiku-4-5"}, api_base=server.url))
+    assert reply["content"][0]["text"] == "OK"
+    assert "native messages route is neither logged nor controlled" in caplog.text
 
 
 def test_the_usage_chunk_reaches_only_those_who_ask(server, log):

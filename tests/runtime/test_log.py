@@ -104,6 +104,14 @@ log.record({BODY})
     assert (measured.total.requests, measured.skipped_lines) == (1, 1)
 
 
+def test_half_a_line_from_a_killed_process_costs_no_other(tmp_path):
+    (tmp_path / "log").write_text(json.dumps(BODY)[:30])
+    os.utime(tmp_path / "log", (0, 0))
+    UsageLogger(tmp_path / "log").record(BODY)
+    measured = measure([tmp_path / "log"])
+    assert (measured.total.requests, measured.skipped_lines) == (1, 1)
+
+
 def test_a_rotated_log_starts_again(tmp_path):
     log = UsageLogger(tmp_path / "logs" / "log")
     log.record(BODY)

@@ -14,6 +14,8 @@ makes is one call. To attach a listener:
 Later hooks may run elsewhere: leave what they need in `call.state`.
 """
 
+import functools
+import logging
 import re
 from collections.abc import Awaitable, Iterable
 from typing import Any, Literal
@@ -166,3 +168,12 @@ class Listener:
         It must not raise. For a stream that the application dropped, the garbage collector calls it, on any thread
         and between any two statements: take only re-entrant locks.
         """
+
+    def unseen(self, description: str) -> None:
+        """A call is about to leave by a way that no other hook hears of. Raise Stop to refuse it."""
+        _warn_once(description)
+
+
+@functools.cache
+def _warn_once(description: str) -> None:
+    logging.getLogger("harnessdoc").warning("%s is neither logged nor controlled", description)

@@ -14,6 +14,8 @@ from harnessdoc.runtime.framing import parsed
 Client = TypeVar("Client")
 Listeners = Callable[[], Sequence[Listener]]
 
+_LITELLM_NATIVE = "litellm.rust_bridge.runtime"
+INTERCEPTED_MODULES = ("httpx", "httpx2", "google.genai", _LITELLM_NATIVE)
 _ATTACHED = "_harnessdoc_listeners"
 _of_litellm: list[Listener] = []
 _of_process: list[Listener] = []
@@ -37,11 +39,13 @@ def attach_to_process(listener: Listener) -> None:
 
 
 def intercept_module(module: ModuleType) -> None:
-    """`module` is httpx, httpx2 or google.genai."""
+    """`module` is one of INTERCEPTED_MODULES."""
     if _ATTACHED not in vars(module):
         setattr(module, _ATTACHED, True)
         if module.__name__ == "google.genai":
             _intercept_aiohttp(module._api_client.BaseApiClient, _shared_listeners)
+        elif module.__name__ == _LITELLM_NATIVE:
+            _notice_native_calls(module)
         else:
             _intercept_httpx(module.Client, _shared_listeners)
             _intercept_httpx(module.AsyncClient, _shared_listeners)
@@ -50,14 +54,14 @@ def intercept_module(module: ModuleType) -> None:
 def _listeners_of(client: Any) -> list[Listener]:
     if getattr(client, "__name__", None) == "litellm":
         # LiteLLM makes clients as it goes, and its functions may have been imported by name.
-        for name in {"httpx", "httpx2"} & sys.modules.keys():
+        for name in {"httpx", "httpx2", _LITELLM_NATIVE} & sys.modules.keys():
             intercept_module(sys.modules[name])
         return _of_litellm
     gemini = getattr(client, "_api_client", None)
     owner = gemini or getattr(client, "_client", None)
     if gemini is None and not hasattr(owner, "send"):
         raise TypeError(f"expected an Anthropic, OpenAI or Gemini client, or litellm; got {type(client).__name__}")
-    if gemini and gemini._use_google_auth_sync():
+    if gemini and hasattr(gemini, "_use_google_auth_sync") and gemini._use_google_auth_sync():
         raise TypeError("a Gemini client that uses mutual TLS cannot be instrumented")
     if _ATTACHED not in vars(owner):
         listeners: list[Listener] = []
@@ -80,6 +84,22 @@ def _shared_listeners() -> Sequence[Listener]:
     return _of_process
 
 
+def _notice_native_calls(runtime: ModuleType) -> None:
+    """LiteLLM sends a few kinds of request from Rust, where they cannot be followed."""
+
+    def noticing(run: Callable[..., Any], context: Any, **options: Any) -> Any:
+        def native(binding: object) -> Any:
+            if not context.route.value.startswith("token"):  # Counting tokens calls no model.
+                for listener in _of_litellm + _of_process:
+                    listener.unseen(f"a call through LiteLLM's native {context.route.value} route")
+            return options["native"](binding)
+
+        return run(context, **options | {"native": native})
+
+    for name in {"run", "arun"} & vars(runtime).keys():
+        setattr(runtime, name, functools.partial(noticing, getattr(runtime, name)))
+
+
 def _replace(target: Any, name: str, intercepted: Callable[..., Any]) -> None:
     """Put `intercepted(original, self, ...)` in place of a method, on a class or on one instance."""
     is_class = isinstance(target, type)
@@ -88,7 +108,7 @@ def _replace(target: Any, name: str, intercepted: Callable[..., Any]) -> None:
     def original_of(self: Any) -> Any:
         if own and not is_class:
             return own
-        # An instance looks it up at each call, so that what is later put on its class, by us or by a tracer, still runs.
+        # An instance looks it up at each call, so that what we or a tracer later put on its class still runs.
         return (own or getattr(type(self), name)).__get__(self)
 
     def replacement(self: Any, *args: Any, **options: Any) -> Any:
@@ -119,22 +139,23 @@ def _intercept_aiohttp(target: Any, listeners: Listeners) -> None:
     async def intercepted(original: Any, api_client: Any, asked: Any, stream: bool = False, **options: Any) -> Any:
         if not api_client._use_aiohttp() or not isinstance(asked.data, dict):
             return await original(asked, stream, **options)
-        import httpx2
         from google.genai._api_client import HttpRequest, HttpResponse
         from google.genai.errors import APIError
 
-        request = httpx2.Request(asked.method, asked.url, json=asked.data)
+        sdk = sys.modules[HttpResponse.__module__]
+        httpx = getattr(sdk, "httpx2", None) or sdk.httpx  # Earlier releases take only the responses of httpx.
+        request = httpx.Request(asked.method, asked.url, json=asked.data)
 
-        async def send_on(outgoing: httpx2.Request) -> httpx2.Response:
+        async def send_on(outgoing: Any) -> Any:
             changed = HttpRequest(**vars(asked) | {"url": str(outgoing.url), "data": parsed(outgoing.content)})
             try:
                 answer = await original(asked if outgoing is request else changed, stream, **options)
             except APIError as error:
-                return httpx2.Response(error.code, extensions={"error": error})
+                return httpx.Response(error.code, extensions={"error": error})
             headers = {name: value for name, value in answer.headers.items() if name.lower() != "content-encoding"}
             if stream:
-                return httpx2.Response(200, headers=headers, stream=_aiohttp_body()(answer.response_stream))
-            return httpx2.Response(200, headers=headers, content=answer.response_stream[0])
+                return httpx.Response(200, headers=headers, stream=_aiohttp_body(httpx)(answer.response_stream))
+            return httpx.Response(200, headers=headers, content=answer.response_stream[0])
 
         response = await send_async(send_on, request, listeners())
         if "error" in response.extensions:
@@ -145,10 +166,8 @@ def _intercept_aiohttp(target: Any, listeners: Listeners) -> None:
 
 
 @functools.cache
-def _aiohttp_body() -> Any:
-    import httpx2
-
-    class Body(httpx2.AsyncByteStream):
+def _aiohttp_body(httpx: Any) -> Any:
+    class Body(httpx.AsyncByteStream):  # type: ignore[misc]
         def __init__(self, response: Any) -> None:
             self._response = response
 

@@ -25,16 +25,26 @@ class Relay:
         self._hide_usage = hide_usage  # The application did not ask for the chunk that holds it.
         self._skims = False  # Once the id and model are known, if no listener wants every event.
         self._ended = False
+        self._held = b""
 
     def feed(self, data: bytes) -> bytes:
-        if self._skims and not self._framing.rest and self._framing.is_plain(data):
+        if self._skims and not (self._framing.rest or self._held) and self._framing.is_plain(data):
             return data
-        return b"".join([self._passed(frame) for frame in self._framing.split(data)])
+        self._held += b"".join([self._passed(frame) for frame in self._framing.split(data)])
+        return b"" if self._awaits_usage() else self.release()
+
+    def release(self) -> bytes:
+        held, self._held = self._held, b""
+        return held
+
+    def _awaits_usage(self) -> bool:
+        """Chat Completions gives it just after the reason to stop, at which many applications leave the stream."""
+        return "choices" in self._summary and not self._ended and b'"n":' not in self._call.content
 
     def feed_end(self) -> bytes:
         last = self._passed(self._framing.rest) if self._framing.rest else b""
         # Only these formats have a last event to miss.
-        return last + self._finish(complete=self._call.api not in ("messages", "responses"))
+        return self.release() + last + self._finish(complete=self._call.api not in ("messages", "responses"))
 
     def _passed(self, frame: bytes) -> bytes:
         if self._ended or (self._skims and self._framing.is_plain(frame)):
@@ -109,7 +119,8 @@ class _Body:
             yield from map(self._relay.feed, self._source)
             yield self._relay.feed_end()
         except BaseException as error:
-            self._relay.end(None if isinstance(error, GeneratorExit) else error)
+            if rest := self._broken_by(error):
+                yield rest
             raise
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
@@ -118,8 +129,14 @@ class _Body:
                 yield self._relay.feed(data)
             yield self._relay.feed_end()
         except BaseException as error:
-            self._relay.end(None if isinstance(error, GeneratorExit) else error)
+            if rest := self._broken_by(error):
+                yield rest
             raise
+
+    def _broken_by(self, error: BaseException) -> bytes:
+        """What had arrived, for the application to read before a connection's error."""
+        self._relay.end(None if isinstance(error, GeneratorExit) else error)
+        return self._relay.release() if isinstance(error, Exception) else b""
 
     def close(self) -> None:
         self._relay.end()
