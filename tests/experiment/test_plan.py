@@ -6,6 +6,7 @@ import pytest
 from harnessdoc.errors import HarnessdocError
 from harnessdoc.proof.experiment.checks import CHECKS
 from harnessdoc.proof.experiment.definition import read_experiment
+from harnessdoc.proof.experiment.overrides import overridden
 from harnessdoc.proof.experiment.plan import make_plan
 from harnessdoc.validation import validate
 
@@ -42,6 +43,21 @@ def test_the_plan_prices_the_runs_and_calls_nothing(project, run, tmp_path):
 )
 def test_warnings(settings, warning, project):
     assert warning in " ".join(make_plan(read_experiment(project(APP, **settings))).warnings)
+
+
+@pytest.mark.parametrize(
+    ("model", "overrides", "sent"),
+    [
+        ("gpt-5", {"gpt-5-mini": "a", "my-gpt-5": "b"}, "gpt-5"),
+        ("gpt-5", {"*": "a", "gpt-5": "b"}, "b"),
+        ("gpt-5", {"openai/gpt-5": "openai/gpt-5-mini"}, "gpt-5-mini"),
+        ("llama", {"groq/llama": "groq/openai/gpt-oss-20b"}, "openai/gpt-oss-20b"),
+        ("openai/gpt-5", {"*": "openai/gpt-5-mini"}, "openai/gpt-5-mini"),
+        ("openai/gpt-5", {"openrouter/openai/gpt-5": "openrouter/openai/gpt-5-mini"}, "openai/gpt-5-mini"),
+    ],
+)
+def test_an_override_is_spelled_as_the_provider_expects(model, overrides, sent):
+    assert overridden(model, overrides) == sent
 
 
 def test_enough_cases_get_no_warning(project):

@@ -1,8 +1,5 @@
 import json
-import os
-import signal
-import subprocess
-import sys
+import multiprocessing
 import threading
 
 import pytest
@@ -48,9 +45,64 @@ def test_a_cheaper_model_ships_and_a_tight_cap_is_rejected(project, server, run,
 
 def test_variants_take_turns_case_by_case(project, server):
     results = results_of(project(cases=2, repeats=2))
-    order = [(each.body["messages"][0]["content"][-1], each.model.split("-")[1]) for each in server.requests]
-    assert " ".join(map("-".join, order)) == "0-opus 0-haiku 1-haiku 1-opus 0-haiku 0-opus 1-opus 1-haiku"
+    assert "".join(each.body["messages"][0]["content"][-1] for each in server.requests) == "00110011"
+    assert [each.model.split("-")[1] for each in server.requests[:4]] == ["opus", "haiku", "haiku", "opus"]
     assert (results["cases"], results["baseline"]["runs"]) == (2, 4)
+
+
+def test_reading_what_another_variant_cached_is_no_saving(project, server):
+    app = """
+        import llm
+        def answer(text):
+            return llm.ask(text + " and so on" * 2000, cache_control={"type": "ephemeral"})
+    """
+    variants = {"same": None, "haiku": {"model_overrides": {"*": "claude-haiku-4-5"}}}
+    results = results_of(project(app, cases=120, variants=variants))
+    assert [each["verdict"] for each in results["variants"]] == ["NO CLEAR SAVING", "SHIP"]
+
+
+def test_a_variant_that_shares_the_applications_cache_of_replies_cannot_ship(project, server):
+    server.respond = lambda request: "OK" if "opus" in request.model else "Wrong"
+    app = """
+        import pathlib, llm
+        def answer(text):
+            cached = pathlib.Path(__file__).with_name(text)
+            if not cached.exists():
+                cached.write_text(llm.ask(text))
+            return cached.read_text()
+    """
+    [haiku] = results_of(project(app, cases=120))["variants"]
+    assert haiku["verdict"] == "INCONCLUSIVE"
+    assert "cache of replies" in haiku["blockers"][0]
+
+
+@pytest.mark.parametrize("old", ["anthropic/claude-opus-5-5", "claude-opus-5-5", "*"])
+def test_models_may_be_named_as_litellm_names_them(old, project, server):
+    results_of(project(cases=1, variants={"small": {"model_overrides": {old: "anthropic/claude-haiku-4-5"}}}))
+    assert sorted(each.model for each in server.requests) == ["claude-haiku-4-5", "claude-opus-5-5"]
+
+
+def test_a_call_that_litellm_sends_from_native_code_is_unpriced(project, server):
+    app = """
+        import os, litellm, llm
+        async def answer(text):
+            request = llm.request(text, model="anthropic/claude-opus-5-5")
+            await litellm.anthropic.messages.acreate(**request, api_base=os.environ["ANTHROPIC_BASE_URL"])
+    """
+    assert results_of(project(app))["stopped"]["kind"] == "unpriced"
+    assert not server.requests
+
+
+@pytest.mark.parametrize("method", multiprocessing.get_all_start_methods())
+def test_no_call_is_made_from_a_process_of_the_applications(method, project, server):
+    app = f"""
+        import multiprocessing, llm
+        def answer(text):
+            llm.ask(text)
+            return multiprocessing.get_context({method!r}).Pool(1).map(llm.ask, [text] * 4)
+    """
+    assert "from another process" in results_of(project(app))["stopped"]["reason"]
+    assert len(server.requests) == 1
 
 
 def test_env_is_set_before_the_import_and_kwargs_reach_the_function(project, server):
@@ -169,23 +221,6 @@ def test_a_stop_keeps_the_results_so_far_but_never_ships(project, server):
     assert (haiku["quality"], haiku["cost"], haiku["verdict"]) == ("PASS", "LOWER", "INCONCLUSIVE")
 
 
-@pytest.mark.skipif(os.name != "posix", reason="sends SIGINT")
-def test_ctrl_c_keeps_the_results_so_far(project, server, tmp_path):
-    project(cases=10)
-    reached, released = threading.Event(), threading.Event()
-    server.script += ["OK"] * 6
-    server.respond = lambda request: reached.set() or (released.wait(30) and "OK")
-    command = [sys.executable, "-m", "harnessdoc", "experiment", "run", "--budget", "1", "--yes"]
-    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, text=True) as process:
-        assert reached.wait(30)
-        process.send_signal(signal.SIGINT)
-        assert "and 1 call of unknown cost" in process.communicate()[0]
-    released.set()
-    assert process.returncode == 130
-    [saved] = tmp_path.rglob("results.json")
-    assert json.loads(saved.read_text())["cases"] == 3
-
-
 def test_an_unpriced_model_is_not_called_unless_allowed(project, server, run):
     path = project(variants={"new": {"model_overrides": {"*": "claude-unheard-of"}}})
     done = run("harnessdoc", "experiment", "run", "--budget", "1", "--yes")
@@ -198,7 +233,12 @@ def test_an_unpriced_model_is_not_called_unless_allowed(project, server, run):
 
 def test_a_lost_answer_is_unknown_spend(project, server):
     server.script += ["OK", Broken("OK", 2)]
-    app = "import llm\ndef answer(text):\n    llm.client.post(llm.URL, json=llm.request(text, stream=True))\n    return 'OK'"
+    app = """
+        import llm
+        def answer(text):
+            llm.client.post(llm.URL, json=llm.request(text, stream=True))
+            return "OK"
+    """
     results = results_of(project(app))
     assert (results["stopped"], results["cases"]) == (None, 3)
     assert "1 call of haiku could not be priced." in results["variants"][0]["blockers"]
@@ -210,6 +250,18 @@ def test_a_judge_is_paid_from_the_budget_but_not_changed_or_charged_to_the_varia
     assert [each.model.split("-")[1] for each in server.requests] == ["opus", "opus", "haiku", "opus"]
     assert results["spent_usd"] == pytest.approx(server.cost_usd())
     assert (results["variants"][0]["calls"], results["variants"][0]["success_rate"]) == (1, 1)
+
+
+def test_replays_stay_out_of_the_applications_own_log(project, server, tmp_path):
+    app = f"""
+        import harnessdoc, llm
+        log = harnessdoc.UsageLogger({str(tmp_path / "own.jsonl")!r})
+        def answer(text):
+            log.outcome(text, success=True)
+            return llm.ask(text)
+    """
+    assert results_of(project(app))["baseline"]["success_rate"] == 1
+    assert not (tmp_path / "own.jsonl").exists()
 
 
 def test_an_error_fails_its_run_and_its_message_is_not_kept(project, server):
@@ -224,7 +276,7 @@ def test_an_error_fails_its_run_and_its_message_is_not_kept(project, server):
     [
         ("import absent", {}, "No module named 'absent'"),
         ("def answer(text): pass", {"variants": {"odd": {"kwargs": {"size": 1}}}}, "odd: the case on line 1"),
-        ("import os, llm\ndef answer(text): os.wait() if os.fork() else llm.ask(text)", {}, "forked process"),
+        ("import os, llm\ndef answer(text): os.wait() if os.fork() else llm.ask(text)", {}, "from another process"),
         ("import os\ndef answer(text): os._exit(7)", {}, "ended with status 7"),
         ("def answer(text): pass\ndef judge(a, b): pass", {"check": "app:judge"}, "not True or False"),
         ("from llm import ask as answer", {"cases": 50}, "HTTPStatusError in llm:ask, HTTP 401"),

@@ -3,6 +3,7 @@
 import argparse
 import math
 import os
+import signal
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -54,6 +55,7 @@ def run(args: argparse.Namespace) -> int:
         note(f"warning: a budget of {money(args.budget)} is below the lowest estimate, so the run would stop early")
     if not args.yes:
         _ask(f"Run your code against the real models, for up to {money(args.budget)}? [y/N] ")
+    _treat_as_ctrl_c("SIGTERM", "SIGHUP")
     with tqdm(total=plan.experiment.runs, unit="run", leave=False, disable=None) as bar:
 
         def progress(record: Record) -> None:
@@ -74,10 +76,17 @@ def _ask(question: str) -> None:
         raise HarnessdocError("nothing was run; answer y, or pass --yes")
 
 
+def _treat_as_ctrl_c(*names: str) -> None:
+    """What has been paid for is kept when a CI job is cancelled or a terminal closes, too."""
+    for number in signal.Signals:
+        if number.name in names and signal.getsignal(number) == signal.SIG_DFL:  # nohup has it ignored.
+            signal.signal(number, signal.default_int_handler)
+
+
 def _exit_code(results: Results) -> int:
     kind, reason = results.record.stopped or (None, None)
     if kind == "unpriced":
-        raise HarnessdocError(f"{reason}; give its price in harnessdoc.pricing.json, or pass --allow-unpriced")
+        raise HarnessdocError(f"{reason}; add a missing price to harnessdoc.pricing.json, or pass --allow-unpriced")
     if kind == "error":
         raise HarnessdocError(reason)
     if kind == "interrupted":

@@ -9,6 +9,7 @@ import re
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
+from harnessdoc.atomic import write_atomically
 from harnessdoc.errors import HarnessdocError
 from harnessdoc.lint.outcome import Outcome
 from harnessdoc.proof.sites import SiteIndex
@@ -86,10 +87,9 @@ def scaffold(scan: Outcome, label: str, name: str | None = None) -> Guard:
         body="\n".join(f"    {line}".rstrip() for line in _body([local, *rest], function)),
     )
     folder.mkdir(exist_ok=True)
-    with test.open("x", encoding="utf-8") as file:
-        file.write(source)
     if not os.path.lexists(cases):
         cases.touch()
+    write_atomically(test, source.encode())  # Last and whole, because a test that exists is never written again.
     return Guard(test, cases, f"{module}:{place.function}", example)
 
 

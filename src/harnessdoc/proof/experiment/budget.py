@@ -14,6 +14,8 @@ from typing import Any
 from harnessdoc.log import calling_site
 from harnessdoc.pricing.prices import Prices
 from harnessdoc.pricing.tokens import Unpriced
+from harnessdoc.proof.experiment.overrides import overridden
+from harnessdoc.proof.experiment.processes import ELSEWHERE
 from harnessdoc.runtime.calls import Call, Listener, Stop
 from harnessdoc.runtime.recording import usage_line
 from harnessdoc.usage.records import Unreadable
@@ -21,6 +23,7 @@ from harnessdoc.usage.responses import price_response
 
 MOST_FAILURES = 100  # In a row. Failed calls are free, so the budget alone would not end a loop of them.
 _POLL_SECONDS = 0.005
+_SPENT = "the budget is spent"
 _HIDDEN_TOKENS = 2_000  # A generous allowance for what providers add to a prompt, such as the rules of tool use.
 _OPEN_ENDED_KEYS = {
     *("previous_response_id", "conversation", "prompt", "cachedContent", "container", "context_management"),
@@ -83,7 +86,7 @@ class Budget(Listener):
 
     def before(self, call: Call) -> Awaitable[None] | None:
         if os.getpid() != self._pid:
-            self.stop("error", "the application calls a model from a forked process, beyond the budget's reach")
+            self.stop("error", ELSEWHERE)
             raise Stop(self.stopped)
         call.read_ahead = True  # A stream left open would hold its reservation, and one dropped would have no price.
         call.state[self] = calling_site(sys._getframe()), self._apply_variant(call), self.checking
@@ -91,7 +94,7 @@ class Budget(Listener):
             reserve = most_cost(call, self._prices)
         except Unpriced as error:
             reserve = 0.0
-            self.unpriced(f"a call to {call.model or call.path} cannot be priced ({error})")
+            self._unpriced(f"a call to {call.model or call.path} cannot be priced ({error})")
         if call.is_async:
             return self._admit_async(call, reserve)
         while not self._admit(call, reserve):
@@ -119,10 +122,18 @@ class Budget(Listener):
             elif self._failures >= MOST_FAILURES:
                 self.stop("error", f"{MOST_FAILURES} calls in a row failed, the last with status {call.status}")
             elif cost is None and not held:
-                self.unpriced(f"a call to {call.model or call.path} could not be priced ({problem})")
+                self._unpriced(f"a call to {call.model or call.path} could not be priced ({problem})")
             del self._in_flight[call]
 
-    def unpriced(self, reason: str) -> None:
+    def unseen(self, description: str) -> None:
+        self._unpriced(f"{description} cannot be priced")
+        if self._left is not None and self._left <= 0:
+            self.stop("budget", _SPENT)
+        if self.stopped:
+            raise Stop(self.stopped)
+        self._tell("unseen")
+
+    def _unpriced(self, reason: str) -> None:
         if not self._allow_unpriced:
             self.stop("unpriced", reason)
 
@@ -137,7 +148,7 @@ class Budget(Listener):
         if self.checking or call.api == "other":
             return False
         was = call.model, call.max_tokens
-        if model := self._overrides.get(call.model) or self._overrides.get("*"):
+        if (model := overridden(call.model, self._overrides)) != call.model:
             call.model = model
         if self._max_tokens:
             call.max_tokens = self._max_tokens
@@ -161,7 +172,7 @@ class Budget(Listener):
                 return False
             if self._in_flight:
                 self.stop("error", "a blocking call cannot wait for the async calls that hold the rest of the budget")
-            self.stop("budget", "the budget is spent")
+            self.stop("budget", _SPENT)
             raise Stop(self.stopped)
 
     def _cost(self, call: Call, line: Any) -> tuple[float | None, str | None]:

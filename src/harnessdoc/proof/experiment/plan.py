@@ -12,6 +12,7 @@ from harnessdoc.lint.check import Options, check
 from harnessdoc.pricing.prices import Prices
 from harnessdoc.pricing.tokens import Tokens, Unpriced
 from harnessdoc.proof.experiment.definition import Experiment, Variant
+from harnessdoc.proof.experiment.overrides import is_named, overridden
 from harnessdoc.proof.experiment.paired import success_change
 from harnessdoc.proof.figures import points
 from harnessdoc.proof.sites import SiteIndex
@@ -97,7 +98,7 @@ def _estimate(experiment: Experiment, variant: Variant, sites: list[SiteSummary]
     highs: list[float] = []
     with suppress(Unpriced):
         for site in sites:
-            models = [_overridden(model, variant) for model in site.models]
+            models = [overridden(model, variant.model_overrides) for model in site.models]
             cap = variant.max_tokens or max(site.output_caps, default=None)
             lows += (prices.price(model, Tokens(given, output=1), today).total for model in models)
             largest = Tokens(given + site.prefix_tokens, output=cap or 0)
@@ -105,10 +106,6 @@ def _estimate(experiment: Experiment, variant: Variant, sites: list[SiteSummary]
         runs = len(cases) * experiment.repeats
         return Estimate(min(lows) * runs, sum(highs) * runs if sum(highs) < math.inf else None)
     return Estimate(None, None)
-
-
-def _overridden(model: str, variant: Variant) -> str:
-    return variant.model_overrides.get(model) or variant.model_overrides.get("*") or model
 
 
 def _warnings(experiment: Experiment, needed: int | None, sites: list[SiteSummary], prices: Prices) -> Iterator[str]:
@@ -129,8 +126,9 @@ def _warnings(experiment: Experiment, needed: int | None, sites: list[SiteSummar
     in_source = sorted({model for site in sites for model in site.models})
     for variant in experiment.variants:
         if in_source and all(site.models for site in sites) and not (variant.env or variant.kwargs):
-            for model in variant.model_overrides.keys() - {"*", *in_source}:
-                yield f"{variant.name} overrides {model}, but the source names only {', '.join(in_source)}."
+            for name in variant.model_overrides:
+                if name != "*" and not any(is_named(model, name) for model in in_source):
+                    yield f"{variant.name} overrides {name}, but the source names only {', '.join(in_source)}."
     if any(variant.env or variant.kwargs for variant in experiment.variants):
         yield "The estimate leaves out whatever `env` and `kwargs` change."
     targets = {model for variant in experiment.variants for model in variant.model_overrides.values()}

@@ -146,6 +146,13 @@ def _change(experiment: Experiment, record: Record, baseline: Arm, arm: Arm) -> 
     ]
     cost = None if blockers else paired.cost_change(baseline.side, arm.side)
     judgement = judge(success, cost, max_drop=experiment.max_drop, tasks=len(lines), all_spend_known=not blockers)
+    if _share_replies(baseline, arm):
+        blockers.append(
+            "Each side ran without a model on cases for which the other needed one, as if they shared a cache of"
+            " replies. Switch the application's cache off."
+        )
+        judgement = Judgement("INCONCLUSIVE", "INCONCLUSIVE", "UNCLEAR")
+        return Change(judgement, _NOTHING_KNOWN, None, None, [], blockers)
     if record.stopped:
         # The run that met the budget is left out, and it may be the one in which the variant ran away.
         blockers.append("The experiment did not finish.")
@@ -159,6 +166,12 @@ def _change(experiment: Experiment, record: Record, baseline: Arm, arm: Arm) -> 
         line for line, is_worse in zip(lines, arm.side.successes < baseline.side.successes, strict=True) if is_worse
     ]
     return Change(judgement, success, cost, needed, worse, blockers)
+
+
+def _share_replies(baseline: Arm, arm: Arm) -> bool:
+    """Then whichever goes second is given the other's answer for nothing, and any variant looks as good."""
+    asked = {(before.asked_a_model, after.asked_a_model) for before, after in zip(baseline.runs, arm.runs, strict=True)}
+    return {(True, False), (False, True)} <= asked
 
 
 def _arm_json(arm: Arm) -> dict[str, Any]:

@@ -3,10 +3,11 @@
 import json
 import math
 import os
+import random
 import subprocess
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,9 +16,9 @@ from typing import Any, Literal, NamedTuple
 from harnessdoc.errors import HarnessdocError
 from harnessdoc.log import UsageLogger
 from harnessdoc.proof.experiment.definition import Case, Experiment, Variant
+from harnessdoc.proof.experiment.processes import ELSEWHERE, ELSEWHERE_STATUS, GRACE_SECONDS, kill_worker
 
 _TRIAL_RUNS = 5  # If the baseline has had no answer from a model by then, something is amiss.
-_GRACE_SECONDS = 2
 
 
 class Stopped(NamedTuple):
@@ -37,6 +38,10 @@ class Run:
     unpriced_calls: int = 0
     cut_off: int = 0
     statuses: Counter[int] = field(default_factory=Counter)  # Of the calls that failed.
+
+    @property
+    def asked_a_model(self) -> bool:
+        return bool(self.calls or self.unpriced_calls or self.statuses)
 
 
 class Round(NamedTuple):
@@ -88,9 +93,15 @@ def replay(
     return record
 
 
-def _turns(variants: int, round_number: int) -> Iterator[int]:
-    """Who goes first pays for a shared cache entry, and who follows reads it. So they take turns to go first."""
-    return ((round_number + step) % variants for step in range(variants))
+def _turns(variants: int, round_number: int) -> list[int]:
+    """Who goes first pays for a shared cache entry, and who follows reads it. So each order is followed by its reverse.
+
+    A rotation would not do: of three variants, one would be ahead of its neighbour two times in three.
+    """
+    order = list(range(variants))
+    if pair := round_number // 2:  # The baseline goes first of all, so a fault is first seen in the code as it is.
+        random.Random(pair).shuffle(order)
+    return order[::-1] if round_number % 2 else order
 
 
 def _require_an_answer(record: Record) -> None:
@@ -132,9 +143,9 @@ class _Process:
             self._orders.close()
         try:
             with suppress(subprocess.TimeoutExpired):
-                self._child.wait(0 if self._busy and raised is not _Halt else _GRACE_SECONDS)
+                self._child.wait(0 if self._busy and raised is not _Halt else GRACE_SECONDS)
         finally:
-            self._child.kill()
+            kill_worker(self._child.pid)
             self._child.wait()
             self._events.close()
 
@@ -181,7 +192,9 @@ class _Process:
                     return run
             if record.stopped and not self._in_flight:
                 raise _Halt
-        record.stopped = Stopped("error", f"{self._variant.name}: its process ended with status {self._child.wait()}")
+        status = self._child.wait()
+        reason = ELSEWHERE if status == ELSEWHERE_STATUS else f"its process ended with status {status}"
+        record.stopped = record.stopped or Stopped("error", f"{self._variant.name}: {reason}")
         raise _Halt
 
     def _count(self, call: dict[str, Any], run: Run, task: str | None) -> None:

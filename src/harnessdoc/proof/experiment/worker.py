@@ -5,49 +5,65 @@ output goes nowhere, because it may hold prompts and replies.
 """
 
 import asyncio
+import atexit
 import copy
 import inspect
 import json
 import os
 import pkgutil
+import queue
 import sys
 import threading
+import time
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import wrapt
 
-from harnessdoc.log import calling_site
+from harnessdoc.log import UsageLogger, calling_site
 from harnessdoc.pricing.prices import Prices
+from harnessdoc.proof.experiment import processes
 from harnessdoc.proof.experiment.budget import Budget
 from harnessdoc.proof.experiment.checks import CHECKS
 from harnessdoc.runtime import clients
-from harnessdoc.runtime.calls import Stop, api_at
+from harnessdoc.runtime.calls import Call, Listener, Stop, api_at
+
+_WORKER_PID = "HARNESSDOC_WORKER_PID"
 
 
 class Worker:
     def __init__(self) -> None:
-        self._orders = map(json.loads, os.fdopen(os.dup(0), "rb"))
+        self._orders: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        threading.Thread(target=self._take_orders, args=[os.dup(0)], daemon=True).start()
         self._events = os.fdopen(os.dup(1), "wb")
         nowhere = os.open(os.devnull, os.O_RDWR)
         for stream in range(3):
             os.dup2(nowhere, stream)
         self._lock = threading.Lock()
-        self._setup = next(self._orders)
+        self._setup = self._orders.get() or sys.exit()
         self._budget = Budget(self._setup, Prices(Path(self._setup["root"])), self._tell)
         self._runner = asyncio.Runner()  # One loop for all cases, as an application's clients are bound to it.
 
     def serve(self) -> None:
-        clients.attach_to_process(self._budget)
-        for name in ("httpx", "httpx2", "google.genai"):
-            wrapt.register_post_import_hook(clients.intercept_module, name)
-        sys.addaudithook(self._audit)
+        os.environ[_WORKER_PID] = str(os.getpid())
+        atexit.register(processes.end_offspring)
+        _listen(self._budget)
         sys.path[:0] = self._setup["import_paths"]
         self._take_turn(self._setup["left"], self._load)
-        for order in self._orders:
+        for order in iter(self._orders.get, None):
             _, given, expected = copy.deepcopy(self._setup["cases"][order["case"]])
             self._take_turn(order["left"], self._run, given, expected)
+
+    def _take_orders(self, pipe: int) -> None:
+        """The pipe also closes if the runner is killed, and the application may be in the middle of anything."""
+        with os.fdopen(pipe, "rb") as lines, suppress(ValueError):
+            for line in lines:
+                self._orders.put(json.loads(line))
+        self._orders.put(None)
+        time.sleep(processes.GRACE_SECONDS)
+        processes.kill_worker(os.getpid())
 
     def _take_turn(self, left: float, work: Callable[..., dict[str, object]], *args: object) -> None:
         self._budget.begin_turn(left)
@@ -102,23 +118,39 @@ class Worker:
             return "".join(pieces) if all(isinstance(piece, str) for piece in pieces) else pieces
         return result
 
-    def _audit(self, event: str, args: tuple[Any, ...]) -> None:
-        """requests, boto3 and urllib go through http.client, where a call can be noticed but not priced."""
-        if event == "http.client.send" and isinstance(args[1], bytes) and args[1].startswith(b"POST "):
-            path = args[1].split(b" ", 2)[1].partition(b"?")[0].decode("latin-1")
-            if api_at(path):
-                self._budget.unpriced("a call that does not go through httpx or a supported SDK cannot be priced")
-                if self._budget.stopped:
-                    raise Stop(self._budget.stopped)
-                self._tell("unseen")
-
     def _tell(self, event: str, **fields: object) -> None:
         try:
             with self._lock:
                 self._events.write(json.dumps({"event": event, **fields}, default=str).encode() + b"\n")
                 self._events.flush()
         except OSError:
-            os._exit(1)  # The runner is gone, and nobody would count what is spent.
+            processes.kill_worker(int(os.environ[_WORKER_PID]))  # The runner is gone, and would not count the spend.
+
+
+class _Elsewhere(Listener):
+    """For a process that multiprocessing spawned, which imports this module anew."""
+
+    def before(self, call: Call) -> None:
+        self.unseen(call.path)
+
+    def unseen(self, description: str) -> None:
+        os.kill(int(os.environ[_WORKER_PID]), processes.ELSEWHERE_SIGNAL)
+        raise Stop(processes.ELSEWHERE)
+
+
+def _listen(listener: Listener) -> None:
+    def audit(event: str, args: tuple[Any, ...]) -> None:
+        """requests, boto3 and urllib go through http.client, where a call can be noticed but not priced."""
+        if event == "http.client.send" and isinstance(args[1], bytes) and args[1].startswith(b"POST "):
+            path = args[1].split(b" ", 2)[1].partition(b"?")[0].decode("latin-1")
+            if api_at(path):
+                listener.unseen("a call that does not go through httpx or a supported SDK")
+
+    UsageLogger.muted = True
+    clients.attach_to_process(listener)
+    for name in clients.INTERCEPTED_MODULES:
+        wrapt.register_post_import_hook(clients.intercept_module, name)
+    sys.addaudithook(audit)
 
 
 def _maker_of(name: str) -> Callable[[], Any]:
@@ -152,3 +184,5 @@ def _described(error: BaseException) -> str:
 
 if __name__ == "__main__":
     Worker().serve()
+elif __name__ == "__mp_main__":
+    _listen(_Elsewhere())

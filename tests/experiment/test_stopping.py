@@ -1,0 +1,64 @@
+"""An experiment that is ended from outside."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import threading
+from contextlib import contextmanager
+
+import pytest
+
+from harnessdoc.proof.measure import measure
+
+fcntl = pytest.importorskip("fcntl", reason="sends POSIX signals")
+
+# Each of the application's processes shares a lock for as long as it lives.
+APP = """
+    import fcntl, subprocess, sys, threading, time
+    from llm import ask as answer
+    alive = open("alive", "a")
+    fcntl.flock(alive, fcntl.LOCK_SH)
+    subprocess.Popen([sys.executable, "-c", "import time; time.sleep(40)"], pass_fds=[alive.fileno()])
+    threading.Thread(target=time.sleep, args=[40]).start()
+"""
+
+
+@contextmanager
+def in_its_fourth_case(server, folder):
+    reached, released = threading.Event(), threading.Event()
+    server.script += ["OK"] * 6
+    server.respond = lambda request: reached.set() or (released.wait(30) and "OK")
+    command = [sys.executable, "-m", "harnessdoc", "experiment", "run", "--budget", "1", "--yes"]
+    with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True) as process:
+        assert reached.wait(30)
+        yield process
+    try:
+        with open(folder / "alive") as alive:
+            waiting = threading.Thread(target=fcntl.flock, args=[os.dup(alive.fileno()), fcntl.LOCK_EX], daemon=True)
+        waiting.start()
+        waiting.join(15)
+        assert not waiting.is_alive(), "a process of the application's outlived the experiment"
+    finally:
+        released.set()
+
+
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP"])
+def test_a_signal_keeps_the_results_so_far(name, project, server, tmp_path):
+    project(APP, cases=10)
+    with in_its_fourth_case(server, tmp_path) as process:
+        process.send_signal(getattr(signal, name))
+        printed = process.communicate()[0]
+    assert "and 1 call of unknown cost" in printed
+    assert process.returncode == 130
+    [saved] = tmp_path.rglob("results.json")
+    assert json.loads(saved.read_text())["cases"] == 3
+
+
+def test_a_killed_run_leaves_its_usage_and_nothing_running(project, server, tmp_path):
+    project(APP, cases=10)
+    with in_its_fourth_case(server, tmp_path) as process:
+        process.kill()
+    measured = measure(list(tmp_path.glob(".harnessdoc/**/*.jsonl")))
+    assert (measured.total.requests, measured.skipped_lines) == (6, 0)
