@@ -3,15 +3,16 @@
 import json
 import os
 import shutil
+import subprocess
 import sys
+import time
 from contextlib import contextmanager
 from pathlib import Path
 
-import anyio
 import pytest
 from anyio.from_thread import start_blocking_portal
 
-from mcp import Client, StdioServerParameters, stdio_client
+from mcp import Client, MCPError, StdioServerParameters, stdio_client
 from simulated import EXAMPLES, ProviderServer
 
 TOOLS = (
@@ -115,7 +116,8 @@ def test_an_agent_can_go_from_goals_to_a_guard(agent, run):
     price = agent.call("price", model=USAGE["model"], input_tokens=2000, output_tokens=100)
     assert spend["cost_usd"] == price["cost_usd"] > 0 and spend["savings"]
     agent.write({"after.jsonl": json.dumps(USAGE), "outcomes.csv": "task_id,success\na,true\n"})
-    comparison = agent.call("compare", before=["logs"], after=["after.jsonl"], outcomes="outcomes.csv")
+    outcomes = {"before_outcomes": "outcomes.csv", "after_outcomes": "outcomes.csv"}
+    comparison = agent.call("compare", before=["logs"], after=["after.jsonl"], **outcomes)
     assert comparison["verdict"] == "INCONCLUSIVE"
     assert "HD002" in (agent.root / agent.call("write_report")["file"]).read_text()
     assert "evals/test_guard_write_handover.py" in agent.call("scaffold_guard", function="write_handover")["result"]
@@ -127,6 +129,11 @@ def test_mistakes_are_explained(agent):
     assert "did you mean 'HD001'" in agent.refusal("explain_rule", rule="HD1")
     assert "did you mean 'monthly_tasks'" in agent.refusal("write_goals", goals={"monthly_task": 5})
     assert "write_goals" in agent.refusal("measure")
+    assert "did you mean 'input_tokens'" in agent.refusal("price", model="gpt-5", input_token=1000)
+    assert "takes none" in agent.refusal("read_goals", path=".")
+    assert "null character" in agent.refusal("price", model="gpt\0")
+    with pytest.raises(MCPError, match="did you mean 'scan'"):
+        agent.call("scam")
     assert "not a file or folder" in agent.refusal("measure", logs=["-"])
     agent.write({"broken.py": "import anthropic\nclient.messages.create(("})
     result = agent.call("check")
@@ -160,25 +167,59 @@ def test_an_experiment_needs_approval_and_a_budget(agent, provider):
     assert results["spent_usd"] == pytest.approx(provider.cost_usd())
 
 
+def wait_for(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def stop_of_the_experiment(agent):
+    wait_for(lambda: any(agent.root.rglob("results.json")))
+    return json.loads(next(agent.root.rglob("results.json")).read_text())["stopped"]["kind"]
+
+
 def test_cancelling_stops_an_experiment_and_keeps_its_results(agent, provider):
     provider.delay = 0.3
-
-    async def wait_for(condition):
-        with anyio.fail_after(60):
-            while not condition():
-                await anyio.sleep(0.05)
-
     running = agent.portal.start_task_soon(
         agent.client.call_tool, "run_experiment", {"user_approved": True, "budget_usd": 1}
     )
-    agent.portal.call(wait_for, lambda: len(provider.requests) > 2)
+    wait_for(lambda: len(provider.requests) > 2)
     running.cancel()
-    agent.portal.call(wait_for, lambda: any(agent.root.rglob("results.json")))
-    assert json.loads(next(agent.root.rglob("results.json")).read_text())["stopped"]["kind"] == "interrupted"
+    assert stop_of_the_experiment(agent) == "interrupted"
+    assert len(provider.requests) < 12
+
+
+def test_a_long_call_reports_progress(agent, provider):
+    provider.delay, reports = 0.3, []
+
+    async def note(progress, total, message):
+        reports.append(progress)
+
+    agent.portal.call(lambda: agent.client.call_tool("run_experiment", APPROVED, progress_callback=note))
+    assert reports[0] == 2
+
+
+@pytest.mark.skipif(os.name != "posix", reason="Windows gives a process no notice of its end")
+def test_an_experiment_ends_with_a_server_that_is_killed(agent, provider):
+    provider.delay = 0.3
+    hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
+    messages = [
+        {"id": 1, "method": "initialize", "params": hello},
+        {"method": "notifications/initialized"},
+        {"id": 2, "method": "tools/call", "params": {"name": "run_experiment", "arguments": APPROVED}},
+    ]
+    command = [sys.executable, "-m", "harnessdoc", "mcp", agent.root]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, env=os.environ | provider.environment, text=True) as server:
+        print(*(json.dumps({"jsonrpc": "2.0", **each}) for each in messages), sep="\n", file=server.stdin, flush=True)
+        wait_for(lambda: len(provider.requests) > 2)
+        server.kill()
+    assert stop_of_the_experiment(agent) == "interrupted"
     assert len(provider.requests) < 12
 
 
 NEXT_DOOR = "../project-next-door"
+EXTEND = '[tool.harnessdoc]\nextend = "{}"'
 APPROVED = {"user_approved": True, "budget_usd": 1}
 
 
@@ -189,6 +230,16 @@ APPROVED = {"user_approved": True, "budget_usd": 1}
         ("scan", {"logs": [NEXT_DOOR]}, {}, None),
         ("check", {"path": "linked"}, {}, "linked"),
         ("check", {}, {"pyproject.toml": f'[tool.harnessdoc]\nbaseline = "{NEXT_DOOR}/usage.jsonl"'}, None),
+        ("check", {}, {"pyproject.toml": EXTEND.format(f"{NEXT_DOOR}/usage.jsonl")}, None),
+        ("scan", {}, {"pyproject.toml": EXTEND.format("shared.toml")}, "shared.toml"),
+        (
+            "scan",
+            {},
+            {"pyproject.toml": EXTEND.format("a.toml"), "a.toml": f'extend = "{NEXT_DOOR}/usage.jsonl"'},
+            None,
+        ),
+        ("check", {}, {"inner/pyproject.toml": EXTEND.format(f"../{NEXT_DOOR}/usage.jsonl")}, None),
+        ("scaffold_guard", {"function": "label"}, {"pyproject.toml": EXTEND.format(f"{NEXT_DOOR}/absent")}, None),
         ("measure", {"logs": ["logs"]}, {}, "logs/more.jsonl"),
         ("measure", {"logs": ["logs"], "outcomes": f"{NEXT_DOOR}/usage.jsonl"}, {}, None),
         ("measure", {}, {"harnessdoc.goals.yaml": f"logs: {NEXT_DOOR}"}, None),
@@ -220,6 +271,19 @@ def test_no_path_leaves_the_project(agent, provider, tool, arguments, files, lin
     assert "leads outside the project" in agent.refusal(tool, **arguments)
     assert {file.name: file.read_text() for file in outside.iterdir()} == {"usage.jsonl": json.dumps(USAGE)}
     assert not provider.requests
+
+
+def test_a_configuration_may_extend_one_in_the_project(agent):
+    assert agent.call("scan")["call_sites"]
+    agent.write({"pyproject.toml": EXTEND.format("shared/base.toml"), "shared/base.toml": 'exclude = ["app.py"]'})
+    assert not agent.call("scan")["call_sites"]
+    agent.write({"shared/base.toml": 'extend = "../pyproject.toml"'})
+    assert "leads back" in agent.refusal("check")
+
+
+def test_extend_does_not_give_away_the_environment(agent):
+    agent.write({"pyproject.toml": EXTEND.format("$ANTHROPIC_API_KEY")})
+    assert "simulated-key" not in agent.refusal("check")
 
 
 def test_an_experiment_calls_only_the_projects_own_modules(agent):

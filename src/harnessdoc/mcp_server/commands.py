@@ -2,7 +2,6 @@
 
 import json
 import os
-import signal
 import subprocess
 import sys
 import tempfile
@@ -28,20 +27,20 @@ class Answer(NamedTuple):
 
 
 async def run_command(root: Path, *arguments: str) -> Answer:
-    """Raises HarnessdocError if the command gave no result. Cancelling sends Ctrl-C, so results so far are kept."""
+    """Raises HarnessdocError if the command gave no result. An experiment that is cancelled keeps its results."""
+    if any("\0" in argument for argument in arguments):
+        raise HarnessdocError("an argument cannot hold a null character")
     # -P: a project file named like a library must not be imported.
-    command = [sys.executable, "-P", "-m", "harnessdoc", *arguments]
+    command = [sys.executable, "-P", "-m", "harnessdoc.mcp_server.tethered", *arguments]
     environment = os.environ | {"PYTHONIOENCODING": "utf-8", "NO_COLOR": "1"}
     with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
         process = await anyio.open_process(
-            command, cwd=root, env=environment, stdin=subprocess.DEVNULL, stdout=out, stderr=err
+            command, cwd=root, env=environment, stdin=subprocess.PIPE, stdout=out, stderr=err
         )
         try:
             status = await process.wait()
         finally:
             with anyio.move_on_after(_SECONDS_TO_STOP, shield=True):
-                if process.returncode is None:
-                    process.send_signal(signal.SIGTERM if sys.platform == "win32" else signal.SIGINT)
                 await process.aclose()
         out.seek(0)
         err.seek(0)

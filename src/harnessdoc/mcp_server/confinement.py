@@ -6,7 +6,7 @@ from pathlib import Path
 
 from harnessdoc.errors import HarnessdocError
 from harnessdoc.lint import engine
-from harnessdoc.lint.config import DEFAULT_BASELINE, PYPROJECT, load_config
+from harnessdoc.lint.config import DEFAULT_BASELINE, PYPROJECT, _read_table, _shared_path, load_config
 from harnessdoc.lint.root import find_root
 from harnessdoc.pricing import overrides
 from harnessdoc.proof import goals
@@ -57,6 +57,7 @@ class Confinement:
         for folder in folders | set(map(self.root_of, near)):
             for name in _SETTINGS_FILES:
                 self.inside(os.path.relpath(folder / name, self.root))
+            self._check_extended(folder / PYPROJECT)
             try:
                 baseline = load_config(folder).baseline
             except HarnessdocError:
@@ -71,6 +72,25 @@ class Confinement:
         for function in {experiment.call, experiment.check} - CHECKS.keys():
             self._check_module(function.partition(":")[0], experiment.import_paths)
         return experiment
+
+    def _check_extended(self, file: Path) -> None:
+        """Each file in a chain of `extend`, before it is read."""
+        seen = set()
+        while file not in seen:
+            seen.add(file)
+            try:
+                table = _read_table(file, may_be_bare=file.name != PYPROJECT)
+            except HarnessdocError:
+                return  # A command that needs this configuration names the fault.
+            if not isinstance(table, dict) or not isinstance(written := table.get("extend"), str):
+                return
+            try:
+                file = self.inside(_shared_path(written, file))
+            except (HarnessdocError, ValueError):
+                # One message, with the path as written: it must not tell what exists outside, or what a $NAME holds.
+                raise HarnessdocError(
+                    f"{file}: extend: {written} leads outside the project, or to no file; copy it into {self.root}"
+                ) from None
 
     def _check_module(self, module: str, import_paths: list[Path]) -> None:
         stems = [folder.joinpath(*module.split(".")) for folder in import_paths]

@@ -79,11 +79,19 @@ class Tools:
         before: Annotated[list[str], Field(min_length=1, description="Logs from before the change")],
         after: Annotated[list[str], Field(min_length=1, description="Logs from after it")],
         outcomes: Outcomes = None,
+        before_outcomes: Annotated[str | None, Field(description="The same, for `before` alone")] = None,
+        after_outcomes: Annotated[str | None, Field(description="The same, for `after` alone")] = None,
         max_drop: Annotated[float | None, Field(description="In percentage points. The default is the goals'")] = None,
     ) -> Document:
         """Judge whether a change made each successful task cheaper. Only the verdict SHIP shows that it did."""
-        logs = self._project.logs
-        given = options(before=logs(before), after=logs(after), outcomes=self._optional(outcomes), max_drop=max_drop)
+        given = options(
+            before=self._project.logs(before),
+            after=self._project.logs(after),
+            outcomes=self._optional(outcomes),
+            before_outcomes=self._optional(before_outcomes),
+            after_outcomes=self._optional(after_outcomes),
+            max_drop=max_drop,
+        )
         return (await self._run("compare", "--json", *given)).document
 
     async def read_goals(self) -> Document:
