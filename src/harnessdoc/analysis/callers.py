@@ -11,81 +11,22 @@ from harnessdoc.analysis.frames import Frame
 from harnessdoc.analysis.loader import Loader
 from harnessdoc.analysis.references import References, mentions
 from harnessdoc.analysis.source import scope_of, source_of
-from harnessdoc.analysis.syntax import Node, is_called, last_name, owner, walk
+from harnessdoc.analysis.syntax import Node, is_called, last_name, owner, walk, word_set
 from harnessdoc.analysis.values import Class, Function, Module, Opaque, Value, leaves
 
 APPLICATION = ("application", "eval", "example")
 MAX_HOPS = 3
 RESOLVING_STEPS = 600
-_FORWARDERS = frozenset(
-    [
-        "partial",
-        "to_thread",
-        "submit",
-        "run_in_executor",
-        "run_sync",
-        "run_in_threadpool",
-        "add_task",
-        "start_soon",
-        "call_soon",
-        "retry_call",
-    ]
+_FORWARDERS = word_set(
+    "partial to_thread submit run_in_executor run_sync run_in_threadpool add_task start_soon call_soon retry_call"
 )
 _PARSE_ARGUMENTS = {"command", "group", "option", "argument"}  # click fills the parameters in.
-_NOT_USES = frozenset(
-    [
-        "isinstance",
-        "issubclass",
-        "callable",
-        "signature",
-        "wraps",
-        "print",
-        "type",
-        "id",
-        "object",
-        "getattr",
-        "hasattr",
-    ]
-)
+_NOT_USES = word_set("isinstance issubclass callable signature wraps print type id object getattr hasattr")
 _CARRIERS = (nodes.Tuple, nodes.List, nodes.Dict, nodes.IfExp, nodes.BoolOp, nodes.Await, nodes.Subscript)
 # Methods of everyday objects: on an unknown receiver, these say nothing about the project's own.
-_EVERYDAY = frozenset(
-    [
-        "run",
-        "get",
-        "call",
-        "send",
-        "start",
-        "execute",
-        "invoke",
-        "process",
-        "apply",
-        "update",
-        "read",
-        "write",
-        "query",
-        "request",
-        "create",
-        "stream",
-        "chat",
-        "complete",
-        "generate",
-        "predict",
-        "parse",
-        "format",
-        "search",
-        "load",
-        "fetch",
-        "post",
-        "forward",
-        "step",
-        "main",
-        "handle",
-        "close",
-        "open",
-        "next",
-        "encode",
-    ]
+_EVERYDAY = word_set(
+    "run get call send start execute invoke process apply update read write query request create stream chat complete "
+    "generate predict parse format search load fetch post forward step main handle close open next encode"
 )
 
 
@@ -212,7 +153,7 @@ class CallGraph:
 
     def _carried(self, statement: Node) -> list[Node]:
         """The expressions that give back what `statement` stores or returns."""
-        if isinstance(statement, nodes.Return):
+        if isinstance(statement, nodes.Return) and isinstance(owner(statement), nodes.FunctionDef):
             return [node.parent for node in self.references(owner(statement)) if is_called(node)]
         targets = getattr(statement, "targets", None) or [getattr(statement, "target", None)]
         if not isinstance(statement, nodes.Assign | nodes.AnnAssign | nodes.For):

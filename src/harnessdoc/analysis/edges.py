@@ -11,7 +11,7 @@ from harnessdoc.analysis.choices import each
 from harnessdoc.analysis.flow import loop_item
 from harnessdoc.analysis.frames import Arguments, Frame, overlay
 from harnessdoc.analysis.source import scope_of
-from harnessdoc.analysis.syntax import Node, last_name, owner
+from harnessdoc.analysis.syntax import Node, last_name, owner, word_set
 from harnessdoc.analysis.values import (
     ABSENT,
     FALSE,
@@ -28,20 +28,7 @@ from harnessdoc.analysis.values import (
     leaves,
 )
 
-MAPS = frozenset(
-    [
-        "map",
-        "imap",
-        "imap_unordered",
-        "starmap",
-        "map_async",
-        "apply",
-        "progress_apply",
-        "applymap",
-        "thread_map",
-        "process_map",
-    ]
-)
+MAPS = word_set("map imap imap_unordered starmap map_async apply progress_apply applymap thread_map process_map")
 
 
 class Way(Enum):

@@ -19,7 +19,7 @@ from harnessdoc.analysis.frames import Arguments, Frame, overlay
 from harnessdoc.analysis.imports import Imports
 from harnessdoc.analysis.loader import Loader
 from harnessdoc.analysis.objects import Objects
-from harnessdoc.analysis.source import source_of, spelling
+from harnessdoc.analysis.source import scope_of, source_of, spelling
 from harnessdoc.analysis.strings import concatenate, is_textual, render
 from harnessdoc.analysis.syntax import COMPREHENSIONS, Node, block_of, contains, walk
 from harnessdoc.analysis.values import (
@@ -175,23 +175,15 @@ class Evaluator:
         if type(value) is Class:
             return self.objects.class_attribute(value, name)
         if type(value) is Member:
-            return (
-                text(value.name, "")
-                if name == "name"
-                else value.value
-                if name == "value"
-                else self.attribute(value.value, name)
-            )
+            own = {"name": text(value.name, ""), "value": value.value}
+            return own.get(name) or self.attribute(value.value, name)
         if type(value) is FilePath:
             return files.attribute(value, name)
         if type(value) is Map and name in value.entries and not hasattr(dict, name):  # A settings object.
             return force(value.entries[name])
-        if (
-            type(value) is Function
-            and name == "__doc__"
-            and getattr(source_of(value.node).scope(value.node).node, "doc_node", None)
-        ):
-            return text(value.node.doc_node.value, value.node.doc_node)
+        if name == "__doc__" and type(value) is Function and type(value.node) is not nodes.Lambda:
+            docstring = scope_of(value.node).node.doc_node
+            return text(docstring.value, docstring) if docstring else NONE
         if type(value) in (Text, Seq, Map) and any(hasattr(kind, name) for kind in (str, list, set, dict)):
             return Method(value, name)
         return value if value is NONE else derived(value)

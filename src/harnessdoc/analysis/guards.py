@@ -133,7 +133,9 @@ def _routes_to(function: Node) -> Iterator[tuple[str, tuple[str, ...]]]:
             name = given or function.name.replace("_", "-")
             yield from ((f"{quote}{name}{quote}", _COMMAND_DRIVERS) for quote in "\"'")
         elif given and given.startswith("/"):
-            yield re.split(r"[{<]", given)[0], _HTTP_DRIVERS
+            path = re.split(r"[{<]", given)[0]
+            # A bare "/" may stand behind any prefix.
+            yield path if path != "/" else f".{last_name(decorator.func).replace('route', 'get')}(", _HTTP_DRIVERS
 
 
 def _registry(call: Node) -> list[Node]:

@@ -89,11 +89,8 @@ class Imports:
         if any(type(option) in (Seq, Map) for option in leaves(imported)) and name in self._changed_in_place(source):
             imported = each(imported, _left_open)
         declared = any(name in line for line in source.lines_holding("global"))
-        setters = (
-            [scope for scope in source.scopes_with("global") if name in scope.outer_names and scope.plan((name,))]
-            if declared
-            else []
-        )
+        declaring = source.scopes_with("global") if declared else []
+        setters = [scope for scope in declaring if name in scope.outer_names and scope.plan((name,))]
         if not setters and imported is NONE:  # It is there for other modules to set.
             return any_of([NONE, Opaque(f"?{name}")])
         if not setters:
@@ -118,11 +115,8 @@ class Imports:
         for statement in reversed(source.module.locals.get("*", ())):
             origin = self._origin(statement)
             file = self._loader.file_of(origin.stem) if type(origin) is Module else None
-            if (
-                file
-                and (other := self._loader.source(file))
-                and (value := self.global_value(other, name)) not in (ABSENT, LOST)
-            ):
+            other = self._loader.source(file) if file else None
+            if other and (value := self.global_value(other, name)) not in (ABSENT, LOST):
                 return value
         return ABSENT
 

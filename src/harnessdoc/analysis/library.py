@@ -288,23 +288,19 @@ def call(callee: Opaque, given: Arguments) -> Value:
         return filled
     if "PromptTemplate" in callee.path and callee.name in langchain.FILLING_METHODS and callee.parent:
         return langchain.fill(callee.parent, _dict(given))
-    if (
-        (
-            callee.path.endswith(".get")
-            and callee.parent
-            and len(given.positional) in (1, 2)
-            and not given.keywords.entries
-        )
-        and (key := given.get(0))
-        and literal(key) is not None
-        and "/" not in str(literal(key))
-    ):
-        return with_default(item_at(callee.parent, key), given.get(1))
+    if callee.path.endswith(".get") and callee.parent and _is_lookup(given):
+        return with_default(item_at(callee.parent, given.get(0)), given.get(1))
     if callee.path.endswith(".pipe") and callee.parent and callee.path.startswith(("langchain", "?|")):
         return Opaque("?|", sources=(callee.parent, *given.positional))
     if callee.path.endswith(".copy") and callee.parent:
         return callee.parent
     return callee.called(given)
+
+
+def _is_lookup(given: Arguments) -> bool:
+    """Whether a `get` with these arguments reads a dict, and is no HTTP request."""
+    key = literal(given.get(0)) if len(given.positional) in (1, 2) and not given.keywords.entries else None
+    return key is not None and "/" not in key
 
 
 def _fill_template(callee: Opaque, given: Arguments) -> Value | None:

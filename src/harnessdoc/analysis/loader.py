@@ -8,6 +8,13 @@ from harnessdoc.analysis import sdks
 from harnessdoc.analysis.parsing import Unreadable
 from harnessdoc.analysis.project import Project
 from harnessdoc.analysis.source import Source
+from harnessdoc.analysis.syntax import word_set
+
+# A project file of one of these names is nearly always a submodule or an adapter, not a replacement.
+_NEVER_SHADOWED = word_set(
+    "anthropic openai google litellm langchain dspy instructor boto3 requests httpx aiohttp yaml jinja2 json os "
+    "datetime time random uuid typing pathlib string textwrap re enum dataclasses functools asyncio"
+)
 
 
 class Loader:
@@ -43,8 +50,8 @@ class Loader:
         if name.partition(".")[0] in sys.builtin_module_names:
             return None
         basename = stem.rpartition("/")[2]
-        files = (*self.project.named(f"{basename}.py"), *self.project.named("__init__.py"))
-        stems = (file.removesuffix(".py").removesuffix("/__init__") for file in files if basename in file)
+        files = (*self.project.named(f"{basename}.py"), *self.project.named(f"{basename}/__init__.py"))
+        stems = (file.removesuffix(".py").removesuffix("/__init__") for file in files)
         roots = [found.removesuffix(stem) for found in stems if found == stem or found.endswith(f"/{stem}")]
         if usable := [root for root in roots if self._is_import_root(root, stem, importer)]:
             return max(usable, key=lambda root: (_shared_folders(root, importer), -len(root))) + stem
@@ -72,41 +79,6 @@ class Loader:
         if package == self.project.root.name and package not in _NEVER_SHADOWED and self.project.exists("__init__.py"):
             return rest or "."
         return None
-
-
-# A project file of one of these names is nearly always a submodule or an adapter, not a replacement.
-_NEVER_SHADOWED = frozenset(
-    [
-        "anthropic",
-        "openai",
-        "google",
-        "litellm",
-        "langchain",
-        "dspy",
-        "instructor",
-        "boto3",
-        "requests",
-        "httpx",
-        "aiohttp",
-        "yaml",
-        "jinja2",
-        "json",
-        "os",
-        "datetime",
-        "time",
-        "random",
-        "uuid",
-        "typing",
-        "pathlib",
-        "string",
-        "textwrap",
-        "re",
-        "enum",
-        "dataclasses",
-        "functools",
-        "asyncio",
-    ]
-)
 
 
 def _shared_folders(root: str, importer: str) -> int:

@@ -15,7 +15,7 @@ from harnessdoc.analysis.flow import variable
 from harnessdoc.analysis.frames import Arguments, Frame
 from harnessdoc.analysis.scope import Action
 from harnessdoc.analysis.source import scope_of, source_of
-from harnessdoc.analysis.syntax import Node, Path
+from harnessdoc.analysis.syntax import Node, Path, word_set
 from harnessdoc.analysis.values import (
     ABSENT,
     LOST,
@@ -40,9 +40,7 @@ if TYPE_CHECKING:
     from harnessdoc.analysis.evaluator import Evaluator
 
 _INITIALISERS = ("__init__", "__post_init__", "model_post_init")
-_PLAIN_BASES = frozenset(
-    ["object", "ABC", "Generic", "Protocol", "BaseModel", "BaseSettings", "NamedTuple", "TypedDict", "Struct"]
-)
+_PLAIN_BASES = word_set("object ABC Generic Protocol BaseModel BaseSettings NamedTuple TypedDict Struct")
 _ATTRIBUTES = re.compile(r"\.(\w+)")
 _OWN_CALLS = re.compile(r"s(?:elf|uper\([^)]*\))\.(\w+)\(")
 

@@ -130,9 +130,7 @@ def recognise(callee: Value, arguments: Arguments, pick: Pick, wrappers: tuple[W
         return declared(wrapper, callee, arguments, pick)
     if callee.path.startswith("?|"):
         return _pipe(callee, arguments, pick)
-    if callee.path.startswith("?") and not sdks.candidates(
-        callee.path
-    ):  # Its origin is lost, but its spelling may tell.
+    if callee.path.startswith("?") and not sdks.candidates(callee.path):  # Its spelling may still tell.
         callee = Opaque("?" + written_path(getattr(arguments.node, "func", None)), sources=(callee,))
     for sdk, settled in sdks.candidates(callee.path):
         if settled or _has_evidence(sdk, arguments):
@@ -193,15 +191,9 @@ def _pipe(callee: Opaque, arguments: Arguments, pick: Pick) -> Options | None:
     for stage in stages:
         method = stage.child(f".{callee.name}")
         options = recognise(method, arguments, pick) if stage not in templates else None
-        if (
-            options is None
-            and templates
-            and stage is stages[min(stages.index(templates[-1]) + 1, len(stages) - 1)]
-            and stage.path.startswith("?")
-        ):
-            options = recognise(
-                Opaque("?llm").child(f".{callee.name}"), arguments, pick
-            )  # What follows a prompt is a model.
+        follows_prompt = bool(templates) and stage in stages[stages.index(templates[-1]) + 1 :][:1]
+        if options is None and follows_prompt and stage.path.startswith("?"):
+            options = recognise(Opaque("?llm").child(f".{callee.name}"), arguments, pick)
         if options:
             first = next(_stages(callee, pick))
             if first is not stage:

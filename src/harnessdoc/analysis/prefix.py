@@ -41,6 +41,7 @@ _ROLES = {"developer": "system", "human": "user", "ai": "assistant", "model": "a
 _CONTENT = ("content", "parts", "text", "output")
 _MEDIA = {"image", "audio", "file", "document", "video", "inline", "bytes", "uri", "upload"}
 _HANDLERS = ("func", "function", "coroutine", "fn", "on_invoke_tool")  # Run by the framework, not sent.
+_TURNS = {"messages", "history", "conversation"}
 _TOOL_RESULTS = ("tool_result", "function_call_output")
 _LENGTH_CHECK = re.compile(r"\b(?:len|getsize)\([^\n]*\) *[<>]|st_size")
 
@@ -84,15 +85,9 @@ class Prefix:
     def messages(self, value: Value, is_list: bool) -> None:
         """`is_list`: an unknown value is a list of turns, not one turn's text."""
         resolved = self._resolve(value)
-        if (type(resolved) is Seq and any(self._is_turn(item) for item in resolved.items)) or (
-            type(resolved) is Seq and is_list
-        ):
+        if type(resolved) is Seq and (is_list or any(map(self._is_turn, resolved.items))):
             self._run(resolved.items, self._message)
-        elif (
-            type(resolved) is Opaque
-            and not resolved.is_constructed
-            and (is_list or words(resolved.name) & {"messages", "history", "conversation"})
-        ):
+        elif type(resolved) is Opaque and not resolved.is_constructed and (is_list or words(resolved.name) & _TURNS):
             self._unknown_turns(resolved)
         else:
             self._message(value)
@@ -116,14 +111,12 @@ class Prefix:
                 continue
             inner, was_repeated = self._pick(item.value), self._repeated
             adds_turns = add_one == self._message
-            if item.shuffled_at is not None:
-                self._add(Kind.UNORDERED, "a set's order", item.shuffled_at)
-            elif item.loop is not None and adds_turns:
+            if item.loop is not None and item.shuffled_at is None and adds_turns:
                 self.history()
                 if type(inner) is not Seq or inner.items:
                     self.grown_by.add(item.loop)
-            elif item.loop is not None:
-                self._add(Kind.UNKNOWN, "a run of unknown length", item.loop)
+            else:
+                self._start_of_run(item)
             self._repeated |= item.loop is not None or item.shuffled_at is not None
             if type(inner) is Seq:
                 self._run(inner.items, add_one)
@@ -132,6 +125,12 @@ class Prefix:
             else:
                 self._unknown_block(inner)
             self._repeated = was_repeated
+
+    def _start_of_run(self, run: Splice) -> None:
+        if run.shuffled_at is not None:
+            self._add(Kind.UNORDERED, "a set's order", run.shuffled_at)
+        elif run.loop is not None:
+            self._add(Kind.UNKNOWN, "a run of unknown length", run.loop)
 
     def _unknown_turns(self, value: Value) -> None:
         self._note_unknown(value)
@@ -275,13 +274,7 @@ class Prefix:
                 self._text(part)
             elif type(part.value) is Splice:
                 run, was_repeated = part.value, self._repeated
-                self._add(
-                    *(
-                        (Kind.UNORDERED, "a set's order", run.shuffled_at)
-                        if run.shuffled_at
-                        else (Kind.UNKNOWN, "a run of unknown length", run.loop)
-                    )
-                )
+                self._start_of_run(run)
                 self._repeated = True
                 self._text(run.value)
                 self._repeated = was_repeated
@@ -318,13 +311,8 @@ class Prefix:
 
     def _add(self, kind: Kind, characters: str, origin: Node | str, **more: Any) -> None:
         last = self.segments[-1] if self.segments else None
-        if (
-            kind is Kind.STATIC
-            and self._section == "tools"
-            and last
-            and last.kind is kind
-            and last.repeated == self._repeated
-        ):
+        goes_on = last is not None and last.kind is kind is Kind.STATIC and last.repeated == self._repeated
+        if last and goes_on and self._section == "tools":
             self.segments[-1] = Segment(kind, last.text + characters, *last[2:])  # A schema has hundreds of pieces.
             return
         place = place_of(origin)
@@ -335,16 +323,9 @@ class Prefix:
 
 def _signature(definition: Node) -> str:
     """About what a framework sends for a function or a model class that is used as a tool."""
-    node = (
-        scope_of(definition).node
-        if not isinstance(definition, nodes.Lambda) or isinstance(definition, nodes.FunctionDef)
-        else None
-    )
-    if node is None:
+    if type(definition) is nodes.Lambda:
         return ""
-    fields = (
-        [statement for statement in node.body if isinstance(statement, nodes.AnnAssign)]
-        if isinstance(node, nodes.ClassDef)
-        else [node.args]
-    )
+    node = scope_of(definition).node
+    annotated = [statement for statement in node.body if isinstance(statement, nodes.AnnAssign)]
+    fields = annotated if isinstance(node, nodes.ClassDef) else [node.args]
     return " ".join([node.name, node.doc_node.value if node.doc_node else "", *(field.as_string() for field in fields)])

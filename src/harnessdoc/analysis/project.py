@@ -12,10 +12,10 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from harnessdoc.analysis.parsing import Unreadable, parse
-from harnessdoc.analysis.searching import Searchable, Use
+from harnessdoc.analysis.searching import Searchable, Use, last_word
 
 MAX_FILE_BYTES = 2_000_000
-FEW_NEW_WORDS = 20  # Looking for this many costs about as much as splitting every file into words.
+FEW_WORDS, MANY_WORDS = 20, 600
 
 T = TypeVar("T")
 
@@ -101,7 +101,7 @@ class Project:
         return found
 
     def exists(self, file: str) -> bool:
-        return file in self.named(file.rpartition("/")[2])
+        return file in self.named(_basename(file))
 
     def search(self, use: Use, name: str) -> tuple[str, ...]:
         """The Python files that seem to use `name` this way. Comments and strings can add files, never hide one."""
@@ -111,8 +111,7 @@ class Project:
                 unchanged = (file for file in self._earlier_searches[key] if file not in self._changed)
                 found = sorted([*unchanged, *(file for file in self._edited if self._uses(file, use, name))])
             else:
-                pool = self.python_files if use == "text" else self._with_word(_last_word(name))
-                found = [file for file in pool if self._uses_so(file, use, name)]
+                found = [file for file in self._with_word(last_word(name)) if self._uses_so(file, use, name)]
             self._searches[key] = tuple(found)
         self.journal.searches[key] = self._searches[key]
         return self._searches[key]
@@ -131,24 +130,33 @@ class Project:
         )
 
     def _uses(self, file: str, use: Use, name: str) -> bool:
-        return (use == "text" or _last_word(name) in self._text(file).words) and self._uses_so(file, use, name)
+        return last_word(name) in self._text(file).words and self._uses_so(file, use, name)
 
     def _uses_so(self, file: str, use: Use, name: str) -> bool:
         return use == "word" or self._text(file).uses(use, name.encode())
 
     def _with_word(self, word: bytes) -> list[str]:
+        """Each way costs more to prepare than the one before, and less to use."""
         if word in self._by_word:
             return self._by_word[word]
-        if self._earlier_searches and len(self._by_word) < FEW_NEW_WORDS:
+        if self._earlier_searches and len(self._by_word) < FEW_WORDS:
             holding = (file for file in self.python_files if self._text(file).uses("text", word))
             self._by_word[word] = [file for file in holding if word in self._text(file).words]
-        else:
+        elif len(self._by_word) < MANY_WORDS:
             self._by_word[word] = [file for file, words in self._words_of_each if word in words]
-        return self._by_word[word]
+        return self._by_word[word] if word in self._by_word else self._index.get(word, [])
 
     @cached_property
     def _words_of_each(self) -> list[tuple[str, frozenset[bytes]]]:
         return [(file, self._text(file).words) for file in self.python_files]
+
+    @cached_property
+    def _index(self) -> dict[bytes, list[str]]:
+        index = defaultdict(list)
+        for file, words in self._words_of_each:
+            for word in words:
+                index[word].append(file)
+        return index
 
     def _text(self, file: str) -> Searchable:
         if file not in self._texts:
@@ -178,7 +186,7 @@ class Project:
     def _by_basename(self) -> dict[str, list[str]]:
         index = defaultdict(list)
         for file in self.files:
-            index[file.rpartition("/")[2]].append(file)
+            index[_basename(file)].append(file)
         return index
 
     @cached_property
@@ -215,5 +223,6 @@ class Project:
         return Unreadable("cannot be decoded: it is UTF-16, which Python does not read") if is_wide else content
 
 
-def _last_word(name: str) -> bytes:
-    return name.rpartition(".")[2].encode()
+def _basename(file: str) -> str:
+    """With its folder's name if it is an `__init__.py`, of which there are too many."""
+    return "/".join(file.rsplit("/", 2)[-2 if file.endswith("/__init__.py") else -1 :])

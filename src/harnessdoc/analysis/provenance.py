@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from harnessdoc.analysis import sdks
-from harnessdoc.analysis.syntax import LOOPS, Node, ancestry, words
+from harnessdoc.analysis.syntax import LOOPS, Node, ancestry, word_set, words
 from harnessdoc.analysis.values import (
     Choice,
     Hole,
@@ -29,71 +29,17 @@ _VOLATILE = {
     "random.choices random.shuffle secrets.token_hex secrets.token_urlsafe secrets.randbelow os.urandom",
 }
 _WHAT = {f"{path}()": what for what, paths in _VOLATILE.items() for path in paths.split()}
-_KEEPS_RESOLUTION = frozenset(
-    [
-        "isoformat",
-        "astimezone",
-        "timestamp",
-        "hex",
-        "int",
-        "time",
-        "ctime",
-        "strftime",
-        "upper",
-        "lower",
-        "[]",
-        "hour",
-        "minute",
-        "second",
-    ]
+_KEEPS_RESOLUTION = word_set(
+    "isoformat astimezone timestamp hex int time ctime strftime upper lower [] hour minute second"
 )
 _CONVERSIONS = {"builtins.int()", "builtins.round()", "builtins.float()"}
 _FINER_THAN_A_DAY = re.compile(r"%[-#]?[HIMSTXRrcfsklp+]")
 _PERSON_OR_CLIENT = ("builtins.input()", "flask.request", "sys.stdin", "streamlit.chat_input()", "streamlit.text_")
 # Parameters with these words in their names configure a call. They may be the same each time.
-_SETTINGS = frozenset(
-    [
-        "system",
-        "instructions",
-        "instruction",
-        "config",
-        "cfg",
-        "settings",
-        "options",
-        "opts",
-        "args",
-        "kwargs",
-        "lang",
-        "language",
-        "locale",
-        "model",
-        "persona",
-        "template",
-        "schema",
-        "tools",
-        "style",
-        "tone",
-        "role",
-        "prefix",
-        "preamble",
-        "policy",
-        "rules",
-        "guidelines",
-        "examples",
-        "format",
-        "company",
-        "brand",
-        "product",
-        "tenant",
-        "env",
-        "labels",
-        "categories",
-        "mode",
-        "max",
-        "limit",
-        "self",
-        "cls",
-    ]
+_SETTINGS = word_set(
+    "system instructions instruction config cfg settings options opts args kwargs lang language locale model persona "
+    "template schema tools style tone role prefix preamble policy rules guidelines examples format company brand "
+    "product tenant env labels categories mode max limit self cls"
 )
 _OUTPUTS = {
     "command": re.compile(
@@ -106,22 +52,7 @@ _OUTPUTS = {
         r"(?:requests|httpx)(?:\.\w+\(\))?\.get\(\)\.(?:text|content)|urllib\.request\.urlopen\(\)\.read\(\)"
     ),
 }
-_KEEPS_SIZE = frozenset(
-    [
-        "stdout",
-        "stderr",
-        "out",
-        "output",
-        "strip",
-        "rstrip",
-        "decode",
-        "read",
-        "readlines",
-        "communicate",
-        "[0]",
-        "text",
-    ]
-)
+_KEEPS_SIZE = word_set("stdout stderr out output strip rstrip decode read readlines communicate [0] text")
 MAX_ROOTS_DEPTH = 36
 CONTAINER_DEPTH = 4  # Containers' roots are not kept, so nested ones must use the depth up sooner.
 MAX_OPERATIONS = 8  # Between a value and the call that made it.
@@ -144,9 +75,8 @@ def volatile(value: Value, spec: str = "", depth: int = MAX_OPERATIONS) -> Volat
     links = value.lineage()
     for index, link in enumerate(links):
         if found := _volatile_link(link, depth - 1):
-            return (
-                found if all(map(_keeps_resolution, links[index:][1:] + [link] * (link.name == "strftime"))) else None
-            )
+            formatting = links[index:] if link.name == "strftime" else links[index + 1 :]
+            return found if all(map(_keeps_resolution, formatting)) else None
     return None
 
 
@@ -154,20 +84,16 @@ def _volatile_link(link: Opaque, depth: int) -> Volatile | None:
     if link.arguments is not None and link.path in _WHAT:
         in_loop = any(isinstance(parent, LOOPS) for _, parent in ancestry(link.node))
         at_import = link.arguments.frame.once and not (in_loop and link.arguments.frame.closure is None)
-        reads_clock = link.name not in ("strftime", "ctime", "asctime") or len(link.arguments.positional) <= (
-            link.name == "strftime"
-        )
+        # These three format the time that they are given, if they are given one.
+        formats = {"strftime": 1, "ctime": 0, "asctime": 0}
+        reads_clock = link.name not in formats or len(link.arguments.positional) <= formats[link.name]
         return Volatile(_WHAT[link.path], link.node) if reads_clock and not at_import else None
     if link.arguments is not None and link.path in _CONVERSIONS:
         return volatile(link.arguments.get(0), depth=depth)
     if link.path in ("?+", "?-", "?*") or link.path.startswith("?[:"):
         found = next(filter(None, (volatile(source, depth=depth) for source in link.sources)), None)
-        is_cut_to_date = (
-            found
-            and found.what == "the clock time"
-            and link.path.startswith("?[:")
-            and not re.fullmatch(r"\?\[:(?:1[3-9]|2\d)\]", link.path)
-        )
+        drops_the_hour = link.path.startswith("?[:") and not re.fullmatch(r"\?\[:(?:1[3-9]|2\d)\]", link.path)
+        is_cut_to_date = found and found.what == "the clock time" and drops_the_hour
         return None if is_cut_to_date else found
     return None
 

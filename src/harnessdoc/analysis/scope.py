@@ -18,46 +18,14 @@ from harnessdoc.analysis.syntax import (
     last_name,
     variables,
     walk,
+    word_set,
 )
 
 MAX_PATH = 4
-MUTATORS = frozenset(
-    [
-        "append",
-        "extend",
-        "insert",
-        "update",
-        "setdefault",
-        "pop",
-        "popleft",
-        "popitem",
-        "remove",
-        "clear",
-        "add",
-        "discard",
-        "sort",
-        "reverse",
-        "appendleft",
-    ]
+MUTATORS = word_set(
+    "append extend insert update setdefault pop popleft popitem remove clear add discard sort reverse appendleft"
 )
-_READ_ONLY = frozenset(
-    [
-        "len",
-        "print",
-        "str",
-        "isinstance",
-        "list",
-        "dict",
-        "sorted",
-        "enumerate",
-        "repr",
-        "getattr",
-        "hasattr",
-        "dumps",
-        "info",
-        "debug",
-    ]
-)
+_READ_ONLY = word_set("len print str isinstance list dict sorted enumerate repr getattr hasattr dumps info debug")
 _VIEWS = frozenset(("reversed", "enumerate", "list", "next", "iter", "cast", "copy", "values", "items"))
 
 

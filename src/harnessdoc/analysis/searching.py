@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Literal
 
 from harnessdoc.analysis.parsing import in_utf8
@@ -59,6 +59,12 @@ class Searchable:
     def _before(self, attribute: bytes) -> Iterator[bytes]:
         for found in re.finditer(rb"\." + attribute + rb"(?![\w\x80-\xff])", self._content):
             yield self._content[max(found.start() - _LOOK_BEHIND, 0) : found.start()].rstrip(b" \t\r\n\\")
+
+
+@cache
+def last_word(name: str) -> bytes:
+    """Only a file with this word can use `name`."""
+    return name.encode().translate(_WORD_BYTES).rstrip().rpartition(b" ")[2]
 
 
 def _words(content: bytes) -> frozenset[bytes]:

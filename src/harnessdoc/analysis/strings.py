@@ -8,7 +8,7 @@ from itertools import count
 from harnessdoc.analysis.choices import SHORT_TEXT, choose, each
 from harnessdoc.analysis.containers import items_of
 from harnessdoc.analysis.frames import Arguments
-from harnessdoc.analysis.syntax import Node
+from harnessdoc.analysis.syntax import Node, word_set
 from harnessdoc.analysis.values import (
     ABSENT,
     FALSE,
@@ -39,12 +39,8 @@ from harnessdoc.analysis.values import (
 
 MAX_NESTING = 20
 _STAND_IN = "\U0010fffd"  # Holds a hole's place while a real string function runs.
-_RESHAPING = frozenset(
-    ["strip", "lstrip", "rstrip", "lower", "upper", "casefold", "title", "capitalize", "removeprefix", "removesuffix"]
-)
-_QUESTIONS = frozenset(
-    ["startswith", "endswith", "split", "rsplit", "splitlines", "partition", "rpartition", "isdigit", "count", "find"]
-)
+_RESHAPING = word_set("strip lstrip rstrip lower upper casefold title capitalize removeprefix removesuffix")
+_QUESTIONS = word_set("startswith endswith split rsplit splitlines partition rpartition isdigit count find")
 
 
 def render(value: Value, at: Node, spec: str = "", placeholder: str = "") -> Value:

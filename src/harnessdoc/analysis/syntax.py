@@ -229,6 +229,10 @@ def early_exits(node: Node, *jumps: type) -> list[tuple[Node, bool]]:
     return passed
 
 
+def word_set(listed: str) -> frozenset[str]:
+    return frozenset(listed.split())
+
+
 def words(name: str) -> set[str]:
     """The lower-case words of a snake_case or CamelCase name, or of a path."""
     return {word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)}

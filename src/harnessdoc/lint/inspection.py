@@ -18,6 +18,7 @@ from harnessdoc.rules.rule import Context
 from harnessdoc.settings import Settings
 
 RECURSION_LIMIT = 20_000
+MOST_UNCOLLECTED = 1_000_000  # Objects, or about 100 MB.
 T = TypeVar("T")
 _built: dict[str, tuple[str, Source | str]] = {}  # Kept for the life of the process, for editors.
 
@@ -59,6 +60,8 @@ class Inspector:
         return _on_a_large_stack(partial(self._analyser.call_sites, file, names))
 
     def inspect(self, file: str, names: list[str]) -> FileResult:
+        if gc.get_count()[0] > MOST_UNCOLLECTED:  # What was worked out for earlier files is garbage by now.
+            gc.collect(0)
         with self._project.recording() as journal:
             sites = self.call_sites(file, names)
             findings = [finding for site in sites for finding in self._findings(site)]

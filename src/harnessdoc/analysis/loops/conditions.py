@@ -9,26 +9,10 @@ from harnessdoc.analysis.callers import Resolver
 from harnessdoc.analysis.loops.limits import ORDERINGS
 from harnessdoc.analysis.loops.taint import Flows, overlaps
 from harnessdoc.analysis.source import scope_of
-from harnessdoc.analysis.syntax import Node, Path, access, contains, last_name, variables, walk, words
+from harnessdoc.analysis.syntax import Node, Path, access, contains, last_name, variables, walk, word_set, words
 
-_PURE = frozenset(
-    (
-        *dir(str),
-        "len",
-        "any",
-        "all",
-        "isinstance",
-        "hasattr",
-        "getattr",
-        "bool",
-        "str",
-        "get",
-        "type",
-        "int",
-        "list",
-        "set",
-    )
-)
+_PURE = word_set("len any all isinstance hasattr getattr bool str get type int list set").union(dir(str))
+_CONSUMING = word_set("pop popleft next get get_nowait fetchone execute time")
 _CLOCKS = frozenset(["time", "monotonic", "perf_counter", "now", "utcnow"])
 _SPEND = {"usage", "cost", "tokens", "budget", "spent", "usd", "limit", "max"}
 
@@ -158,17 +142,8 @@ class Conditions:
 
 def _changes_no_state(function: Node) -> bool:
     scope = scope_of(function)
-    reads_state = scope.receiver is not None and not scope.yields
-    consumes = any(
-        last_name(call.func) in ("pop", "popleft", "next", "get", "get_nowait", "fetchone", "execute", "time")
-        for call in scope.calls
-    )
-    return (
-        reads_state
-        and not consumes
-        and not any(
-            isinstance(node, nodes.AssignAttr | nodes.Await)
-            and (isinstance(node, nodes.Await) or access(node)[0][:1] == (scope.receiver,))
-            for node in walk(*function.body)
-        )
-    )
+    if scope.receiver is None or scope.yields or any(last_name(call.func) in _CONSUMING for call in scope.calls):
+        return False
+    body = walk(*function.body)
+    stored = {access(node)[0][:1] for node in body if isinstance(node, nodes.AssignAttr)}
+    return (scope.receiver,) not in stored and not any(isinstance(node, nodes.Await) for node in body)

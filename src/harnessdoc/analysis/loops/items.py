@@ -20,49 +20,18 @@ from harnessdoc.analysis.syntax import (
     jumps_of,
     last_name,
     variables,
+    word_set,
     words,
 )
 from harnessdoc.analysis.values import Opaque, Seq, Splice, Value, constant, leaves
 
 FEW_ROUNDS = 20
-_OFFLINE_PATHS = frozenset(
-    [
-        "job",
-        "jobs",
-        "backfill",
-        "backfills",
-        "etl",
-        "cron",
-        "nightly",
-        "scheduled",
-        "script",
-        "scripts",
-        "dataset",
-        "datasets",
-        "eval",
-        "evals",
-        "dags",
-        "offline",
-    ]
+_OFFLINE_PATHS = word_set(
+    "job jobs backfill backfills etl cron nightly scheduled script scripts dataset datasets eval evals dags offline"
 )
 _OFFLINE_FUNCTIONS = frozenset(["backfill", "etl", "cron", "nightly", "offline"])
 _SCHEDULERS = frozenset(["shared_task", "periodic_task", "scheduled_job", "dag", "flow", "asset", "cron"])
-_SERVERS = frozenset(
-    [
-        "get",
-        "post",
-        "put",
-        "patch",
-        "delete",
-        "route",
-        "websocket",
-        "api_view",
-        "tool",
-        "function_tool",
-        "on_message",
-        "message_handler",
-    ]
-)
+_SERVERS = word_set("get post put patch delete route websocket api_view tool function_tool on_message message_handler")
 _DATASETS = frozenset(["read_csv", "read_parquet", "read_json", "read_excel", "read_sql", "DictReader", "load_dataset"])
 
 

@@ -17,32 +17,15 @@ from harnessdoc.analysis.syntax import (
     ends_process,
     last_name,
     walk,
+    word_set,
     words,
 )
 from harnessdoc.analysis.values import ABSENT, NONE, Opaque, Value, constant, leaves
 
 ORDERINGS = ("<", "<=", ">", ">=")
-_WAITS = frozenset(
-    [
-        "input",
-        "getpass",
-        "readline",
-        "recv",
-        "receive",
-        "accept",
-        "listen",
-        "consume",
-        "poll",
-        "dequeue",
-        "blpop",
-        "brpop",
-        "brpoplpush",
-        "xread",
-        "xreadgroup",
-        "confirm",
-        "ainput",
-        "select",
-    ]
+_WAITS = word_set(
+    "input getpass readline recv receive accept listen consume poll dequeue blpop brpop brpoplpush xread xreadgroup "
+    "confirm ainput select"
 )
 _PROMPTS = frozenset(["ask", "prompt", "prompt_async", "ask_async", "wait", "get_message", "read"])
 MAX_HELPER_DEPTH = 2

@@ -211,9 +211,8 @@ class _Rounds:
         checks: list[object] = [("check", path) for path in self._conditions.counters_in(statement.test)]
         if basis is Basis.OUTSIDE and self._ends_loop(statement):
             checks.append("limited")
-        if basis is Basis.FIXED and not overlaps(
-            variables(statement.test), self._flows.from_error
-        ):  # `if limit:` around the real test.
+        # As with `if limit:` around the real test.
+        if basis is Basis.FIXED and not overlaps(variables(statement.test), self._flows.from_error):
             checks += [
                 check for inner in statement.body if isinstance(inner, nodes.If) for check in self._checks(inner)
             ]

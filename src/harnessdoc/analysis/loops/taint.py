@@ -37,21 +37,9 @@ class Flows:
                 self._move([node.func.expr], node)
 
     def _move(self, targets: Sequence[Node], value: Node) -> None:
-        spread = [inner for target in targets for inner in getattr(target, "elts", [target])]
-        self.moves.append(
-            (
-                {
-                    path
-                    for target in spread
-                    if (
-                        path := access(
-                            getattr(target, "value", target) if isinstance(target, nodes.Starred) else target
-                        )[0]
-                    )
-                },
-                value,
-            )
-        )
+        spread = (inner for target in targets for inner in getattr(target, "elts", [target]))
+        paths = (access(target.value if isinstance(target, nodes.Starred) else target)[0] for target in spread)
+        self.moves.append((set(filter(None, paths)), value))
 
     @cached_property
     def changed(self) -> set[Path]:
@@ -70,22 +58,15 @@ class Flows:
     @cached_property
     def inputs(self) -> set[Path]:
         """The variables that the call's arguments are made from."""
+        backward = [(targets, variables(value)) for targets, value in self.moves if not contains(value, self.call)]
         known = variables(*self.call.args, *self.call.keywords)
-        while (
-            more := {
-                path
-                for targets, value in self.moves
-                if overlaps(known, targets) and not contains(value, self.call)
-                for path in variables(value)
-            }
-            - known
-        ):
+        while more := {path for targets, read in backward if overlaps(known, targets) for path in read} - known:
             known |= more
         return known
 
     def spread(self, known: set[Path]) -> set[Path]:
-        reads = [(targets, variables(value), value) for targets, value in self.moves]
-        while more := {path for targets, read, _ in reads if overlaps(read, known) for path in targets} - known:
+        forward = [(targets, variables(value)) for targets, value in self.moves]
+        while more := {path for targets, read in forward if overlaps(read, known) for path in targets} - known:
             known = known | more
         return known
 
