@@ -1,7 +1,7 @@
 """Install the project into .venv, then do one job.
 
-    python3 scripts/dev.py example          lint examples/support_bot
-    python3 scripts/dev.py test [ARG...]    run the tests
+python3 scripts/dev.py example          lint examples/support_bot
+python3 scripts/dev.py test [ARG...]    run the tests
 """
 
 import os

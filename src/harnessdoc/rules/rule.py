@@ -46,6 +46,15 @@ class Rule(NamedTuple):
     documentation: str
     check: Callable[[CallSite, Request, Context], Iterable[Problem]]
 
+    @property
+    def summary(self) -> str:
+        """The paragraph under the first heading."""
+        return " ".join(self.documentation.partition("\n\n")[0].splitlines()[1:])
+
+    @property
+    def page(self) -> str:
+        return f"# {self.code} {self.name}\n\nSeverity: {self.severity}\n\n{self.documentation.strip()}"
+
 
 def cacheable_minimum(request: Request) -> int:
     if request.model is None or "claude" not in request.model.lower():
