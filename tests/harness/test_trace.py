@@ -75,6 +75,7 @@ def test_measure_reads_the_trace_and_the_spans(load, asker, server, spans, run, 
         assert (result["requests"], result["skipped_lines"]) == (3, 0)
         assert result["cost_usd"] == pytest.approx(server.cost_usd(), abs=1e-6)
     assert result["success_rate"]["value"] == 0.5
+    assert result["other_lines"] == 0
 
 
 def test_the_example_runs_offline_and_scores(run, server, tmp_path):

@@ -71,7 +71,4 @@ def _write(target: Path, document: bytes) -> None:
         raise HarnessdocError(
             f"-o names the report, and would overwrite {target}; to read it, use --logs or --outcomes"
         )
-    if target.exists() and not target.is_file():  # A device or a pipe must not be replaced.
-        target.write_bytes(document)
-    else:
-        write_atomically(target, document)
+    write_atomically(target, document)

@@ -30,7 +30,7 @@ class Collector:
             return self._outcome(line)
         if line.resourceSpans is not None or _is_flat_span(line):
             return self._spans(line)
-        return self._unwrap(line, line, number)
+        return self._unwrap(line, line, number) or bool(line.event_id and line.workflow_id)
 
     def _unwrap(self, line: Line, body: Line, number: int, batch: bool = False) -> bool:
         metadata = body.metadata if isinstance(body.metadata, Metadata) else None

@@ -136,6 +136,8 @@ class Line(Struct, gc=False):
     task_id: Any = None
     site: Any = None
     response: "Line | list[Line] | str | None" = None
+    workflow_id: Any = None  # With `event_id`, it marks an event of a trace.
+    event_id: Any = None
     input_tokens: Any = None  # Outside a response, counts do not say whether they include the cache's.
     prompt_tokens: Any = None
     # Responses
