@@ -1,6 +1,6 @@
 """The time from an edit to its diagnostics, against an uncached `check`, and the server's memory over many edits.
 
-Usage: python benchmarks/lsp.py PROJECT FILE... [--edits 500]
+Usage: python benchmarks/lsp.py PROJECT FILE... [--edits 500] [--pause 0.25]
 
 Each FILE, relative to PROJECT, is edited in the client only. Memory is read from /proc, so this needs Linux.
 """
@@ -23,7 +23,9 @@ HARNESSDOC = str(Path(sys.executable).with_name("harnessdoc"))
 
 def uncached_check(project: Path) -> float:
     start = time.perf_counter()
-    subprocess.run([HARNESSDOC, "check", "--no-cache"], cwd=project, capture_output=True, check=False)
+    subprocess.run(
+        [HARNESSDOC, "check", "--no-cache", "--fail-on=none"], cwd=project, stdout=subprocess.PIPE, check=True
+    )
     return time.perf_counter() - start
 
 
@@ -31,7 +33,7 @@ def megabytes(pid: int) -> float:
     return int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 1e6
 
 
-async def edit(project: Path, file: str, edits: int) -> tuple[list[float], list[float]]:
+async def edit(project: Path, file: str, edits: int, pause: float) -> tuple[list[float], list[float]]:
     """Each edit adds a statement at the top, so the file is parsed again and all its places move."""
     client, answered = LanguageClient("benchmark", "1"), asyncio.Queue[int | None]()
     uri, text = (project / file).as_uri(), (project / file).read_text(encoding="utf-8")
@@ -50,6 +52,7 @@ async def edit(project: Path, file: str, edits: int) -> tuple[list[float], list[
     for version in range(1, edits + 1):
         change = types.TextDocumentContentChangeWholeDocument(f"edit = {version}\n" + "\n" * (version % 2) + text)
         document = types.VersionedTextDocumentIdentifier(version=version, uri=uri)
+        await asyncio.sleep(pause)
         start = time.perf_counter()
         client.text_document_did_change(types.DidChangeTextDocumentParams(document, [change]))
         while await answered.get() != version:
@@ -67,12 +70,13 @@ def main() -> None:
     parser.add_argument("project", type=lambda text: Path(text).resolve())
     parser.add_argument("files", nargs="+")
     parser.add_argument("--edits", type=int, default=500)
+    parser.add_argument("--pause", type=float, default=0.25, help="seconds between an answer and the next edit")
     args = parser.parse_args()
     for file in args.files:
         with tempfile.TemporaryDirectory() as cache:
             os.environ["HARNESSDOC_CACHE_DIR"] = cache
             checks = [uncached_check(args.project)]
-            seconds, memory = asyncio.run(edit(args.project, file, args.edits))
+            seconds, memory = asyncio.run(edit(args.project, file, args.edits, args.pause))
             checks += [uncached_check(args.project) for _ in range(2)]
         check, median = statistics.median(checks), statistics.median(seconds)
         slow, fifth = statistics.quantiles(seconds, n=20)[-1], max(1, len(memory) // 5)

@@ -1,6 +1,7 @@
 """`check --fix` and `--diff`, and the function that editors call."""
 
 import os
+import resource
 import subprocess
 
 import pytest
@@ -100,6 +101,31 @@ def test_a_read_only_file_is_not_replaced(write, run):
     assert "read-only" in result.stderr
 
 
+def test_a_write_that_fails_leaves_every_file_as_it_was(write, run):
+    files = {"a.py": APP, "b.py": APP + "\n#" * 5000}
+    root = write(files)
+    result = run(
+        "harnessdoc", "check", "--fix", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (9000,) * 2)
+    )
+    assert (result.returncode, "too large" in result.stderr) == (2, True)
+    assert {file.name: file.read_text() for file in root.glob("*.py*")} == files
+
+
+def test_a_fix_is_verified_on_the_project_that_was_checked(write, run, tmp_path_factory):
+    """No file marks this root, and the caller that rules the fix out is in another folder."""
+    wrapper = (
+        "import anthropic\n\ndef ask(names):\n    anthropic.Anthropic().messages.create(system=', '.join(names))\n"
+    )
+    root = write(
+        {
+            "lib/llm.py": wrapper + "\ndef own():\n    ask({'a', 'b'})\n",
+            "app.py": "from lib.llm import ask\n\nask(['urgent', 'normal'])\n",
+        }
+    )
+    result = run("harnessdoc", "check", root, "--fix", cwd=tmp_path_factory.mktemp("elsewhere"))
+    assert "HD003" in result.stdout and "sorted" not in (root / "lib/llm.py").read_text()
+
+
 def test_several_projects_are_fixed_in_one_run(write, run):
     root = write({f"{name}/{file}": text for name in "ab" for file, text in [("app.py", APP), ("pyproject.toml", "")]})
     assert run("harnessdoc", "check", "--fix", "a", "b").returncode == 0
@@ -109,7 +135,8 @@ def test_several_projects_are_fixed_in_one_run(write, run):
 def test_unsaved_text_gets_edits_and_the_disk_is_left(write):
     root = write({"pyproject.toml": "[tool.harnessdoc]", "app.py": "pass\n"})
     options = Options(select=("HD003",), overlays={root / "app.py": APP.encode()})
-    (fix,) = fixes_for(root, check([root], options).findings, options).values()
+    outcome = check([root], options)
+    (fix,) = fixes_for(outcome, outcome.findings).values()
     assert (fix.title, fix.safe) == ("Sort the set", True)
     assert [edit[:3] for edit in fix.edits] == [("app.py", 5, 33), ("app.py", 5, 43)]
     assert b'join(sorted({"a", "b"}))' in edited(APP.encode(), fix.edits)

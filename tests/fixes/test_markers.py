@@ -35,6 +35,40 @@ def test_a_marker_is_safe_where_a_loop_sends_the_prefix_again(fixed):
     assert f'system=[{{"type": "text", "text": system, {MARKER}}}]' in fixed("HD002", WRAPPER)
 
 
+@pytest.mark.parametrize(
+    ("body", "is_safe"),
+    [
+        ("return [await ask(t) for t in tickets]", True),
+        ("for t in tickets:\n        print(await ask(t))\n        time.sleep(0.5)", True),
+        ("return list(map(ask_now, tickets))", True),
+        ("return await asyncio.gather(*[ask(t) for t in tickets])", False),
+        ("return [ask(t) for t in tickets]", False),
+        ("for t in tickets:\n        group.create_task(ask(t))", False),
+        ("return list(pool.map(ask_now, tickets))", False),
+        ("return [pool.submit(ask_now, t) for t in tickets]", False),
+        ("for t in tickets:\n        later(lambda: print(ask_now(t)))", False),
+        ("for t in tickets:\n        print(await ask(t))\n        time.sleep(3600)", False),
+        ("async for t in tickets:\n        print(await ask(t))", False),
+    ],
+)
+def test_a_marker_is_safe_only_if_each_request_follows_the_last_reply(fixed, body, is_safe):
+    code = f"""import asyncio, time
+
+def ask_now(text):
+    return client.messages.create(model=MODEL, max_tokens=9, system=POLICY, messages=[])
+
+async def ask(text):
+    return ask_now(text)
+
+async def review(tickets, pool, group, later):
+    {body}
+"""
+    if "ask(" not in body:
+        code = code.replace("return ask_now(text)", "pass")
+    assert bool(fixed("HD002", code)) == is_safe
+    assert MARKER in fixed("HD002", code, unsafe=True)
+
+
 def test_a_caller_whose_prompt_is_too_small_to_be_written_is_no_obstacle(fixed):
     assert fixed("HD002", WRAPPER + '\ndef greet(name):\n    return ask("Say hello.", name)\n')
 
@@ -150,6 +184,26 @@ def test_a_growing_history_is_marked(fixed, system):
     assert f"messages=history, {TOP_LEVEL})" in fixed("HD012", agent(system=system))
 
 
+def test_options_that_two_branches_unpack_get_a_marker_in_each(fixed):
+    code = """
+    def solve(question, system, beta):
+        history = [{"role": "user", "content": question}]
+        for _ in range(20):
+            options = {"model": MODEL, "max_tokens": 99, "system": system, "messages": history}
+            if beta:
+                reply = client.beta.messages.create(**options)
+            else:
+                reply = client.messages.create(**options)
+            history.append({"role": "assistant", "content": reply.content})
+    """
+    assert fixed("HD012", code).count(f"**options, {TOP_LEVEL})") == 2
+    assert fixed("HD012", code.replace("if beta:", "system = input()\n            if beta:")) is None
+
+
+def test_a_script_that_lists_an_old_sdk_gets_the_marker_in_the_body(fixed):
+    assert "extra_body" in fixed("HD012", '# /// script\n# dependencies = ["anthropic==0.45.2"]\n# ///' + agent())
+
+
 def test_a_large_prefix_and_its_history_are_marked_together(fixed):
     result = fixed("HD002", agent(system="POLICY"))
     assert MARKER in result and TOP_LEVEL in result
@@ -160,7 +214,11 @@ def test_a_large_prefix_and_its_history_are_marked_together(fixed):
     [
         ("anthropic==0.49.0", True),
         ("anthropic[bedrock]>=0.30,<0.60", True),
-        ("anthropic>=0.30", False),
+        ("anthropic>=0.30", True),
+        ('anthropic = {version = "^0.40"}', True),
+        ('name = "anthropic"\nversion = "0.82.1"', True),
+        ("anthropic>=0.83", False),
+        ("anthropic\nfastapi==0.50", False),
         ("langchain-anthropic==0.3", False),
     ],
 )

@@ -13,6 +13,8 @@ SEND = "client.messages.create(model=MODEL, max_tokens=99, system=system, messag
         ('system = ", ".join(map(str.title, NAMES))', "map(str.title, sorted(NAMES))"),
         ('system = f"Pick from {NAMES}"', 'f"Pick from {sorted(NAMES)}"'),
         ('system = "Pick from {a} {b}".format(a="z", b=NAMES)', 'format(a="z", b=sorted(NAMES))'),
+        ('system = "Pick from %s" % NAMES', "% sorted(NAMES)"),
+        ('system = "%s %s" % ("Pick from", NAMES)', '("Pick from", sorted(NAMES))'),
         ("system = str(list(NAMES))", "system = str(sorted(NAMES))"),
         ("system = str([*NAMES])", "system = str([*sorted(NAMES)])"),
         ("system = str(list(set(extra)))", "system = str(sorted(set(extra), key=str))"),
@@ -135,6 +137,11 @@ def answer(question):
             r'f"\n\nIt is {now:%H:%M}."',
         ),
         (r"system = f'Time: {now}\n' + POLICY", "system = POLICY", r"f'\n\nTime: {now}'"),
+        (
+            'system = f"Use times, e.g. {now}. {POLICY}"',
+            'system = f"{POLICY}"',
+            r'f"\n\nUse times, e.g. {now}."',
+        ),
         ('system = f"[{now}] {POLICY}"', 'system = f"{POLICY}"', r'f"\n\n[{now}]"'),
         (
             'system = f"""Rules.\nTime: {now}\n{POLICY}"""',

@@ -62,7 +62,9 @@ class Editor:
 
     def apply(self, file, action):
         lines = [line.encode("utf-16-le") for line in self.texts[file].split("\n")]
-        for edit in sorted(action.edit.changes[self.uri(file)], key=lambda edit: edit.range.start, reverse=True):
+        [change] = action.edit.document_changes
+        assert (change.text_document.uri, change.text_document.version) == (self.uri(file), self.versions[file])
+        for edit in sorted(change.edits, key=lambda edit: edit.range.start, reverse=True):
             start, end = edit.range.start, edit.range.end
             before, after = lines[start.line][: start.character * 2], lines[end.line][end.character * 2 :]
             lines[start.line : end.line + 1] = [before + edit.new_text.encode("utf-16-le") + after]
@@ -78,7 +80,7 @@ async def start(tmp_path, monkeypatch):
     editors = []
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=":")
 
-    async def started(*command, root=tmp_path, encoding="utf-16"):
+    async def started(*command, root=tmp_path, encoding="utf-16", plain=False):
         editor = Editor(make_test_lsp_client(), root)
         # lsprotocol cannot read what python-lsp-server says about notebooks.
         editor.client.protocol._converter.register_structure_hook(types.NotebookDocumentSyncOptions, lambda *_: None)
@@ -88,7 +90,7 @@ async def start(tmp_path, monkeypatch):
             editor.registrations += params.registrations
 
         await editor.client.start_io(*(command or ("harnessdoc", "lsp")))
-        capabilities = client_capabilities("visual-studio-code")
+        capabilities = types.ClientCapabilities() if plain else client_capabilities("visual-studio-code")
         capabilities.general = types.GeneralClientCapabilities(position_encodings=[encoding])
         folders = [types.WorkspaceFolder(root.as_uri(), "project")]
         await editor.client.initialize_session(

@@ -67,6 +67,10 @@ def run(args: argparse.Namespace) -> int:
         if not outcome.fixed:
             note("The baseline has nothing to prune.")
         outcome = outcome._replace(fixed=Counter())
+    if args.output_format == "sarif":
+        from harnessdoc.fixes import fixes_for
+
+        outcome = outcome._replace(fixes=fixes_for(outcome, outcome.findings))
     print(output.render(args.output_format, outcome, page), end="", flush=True)
     if args.output_format != "full":
         for line in summary(outcome, Page(outcome.root)):

@@ -4,7 +4,7 @@ import ast
 from typing import NamedTuple
 
 from harnessdoc.fixes.document import Document, entries, last_name
-from harnessdoc.fixes.edits import Edit
+from harnessdoc.lint.edits import Edit
 from harnessdoc.results import Place
 
 _BODIES = ("json", "body", "data", "content")
@@ -23,7 +23,8 @@ class Arguments(NamedTuple):
         return self.document.append(self.holder, item)
 
 
-def arguments_at(document: Document, place: Place) -> Arguments | None:
+def arguments_at(document: Document, place: Place, *, may_share: bool = False) -> Arguments | None:
+    """With `may_share`, parts come from `**options` that other calls unpack too. They are then not for editing."""
     call = document.node_at(place)
     if not isinstance(call, ast.Call):
         return None
@@ -32,7 +33,8 @@ def arguments_at(document: Document, place: Place) -> Arguments | None:
         value = keyword.value
         if keyword.arg in _BODIES and isinstance(dumped := document.own(value), ast.Call) and dumped.args:
             value = dumped.args[0] if last_name(dumped.func) == "dumps" else value
-        if keyword.arg in (None, *_BODIES) and (table := _table(document.own(value))):
+        written = document.own(value, may_be_unpacked=may_share and keyword.arg is None)
+        if keyword.arg in (None, *_BODIES) and (table := _table(written)):
             parts |= entries(table) | _stored(document, value)
             if keyword.arg:
                 return Arguments(document, call, table, parts)

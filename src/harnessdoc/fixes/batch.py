@@ -10,14 +10,16 @@ from typing import NamedTuple
 
 from harnessdoc.atomic import write_atomically
 from harnessdoc.errors import HarnessdocError
-from harnessdoc.fixes import FIXABLE, fixes_for
-from harnessdoc.fixes.edits import Fix, edited
+from harnessdoc.fixes.edits import edited
+from harnessdoc.fixes.verify import FIXABLE, fixes_for
 from harnessdoc.lint.check import check
+from harnessdoc.lint.edits import Fix
 from harnessdoc.lint.options import Options
 from harnessdoc.lint.outcome import Outcome
 from harnessdoc.results import Finding
 
 _Identity = tuple[str, str, str, int]
+_MARKER_RULES = ("HD002", "HD012")
 
 
 class Batch(NamedTuple):
@@ -29,7 +31,7 @@ class Batch(NamedTuple):
 
 
 def fix_all(paths: Sequence[str], options: Options, *, unsafe: bool) -> Batch:
-    """One fix at a time, each verified on the text that the others left, until no more apply.
+    """In steps, each verified on the text that the last one left, until no more fixes apply.
 
     A file that cannot be analysed may hold another caller of the code to fix, so then nothing is fixed.
     """
@@ -38,36 +40,43 @@ def fix_all(paths: Sequence[str], options: Options, *, unsafe: bool) -> Batch:
     after: dict[Path, bytes] = {}
     outcome = check(paths, options)
     passed_over: dict[_Identity, tuple[int, bool]] = {}  # After how many fixes it was tried, and whether it has one.
-    while not outcome.errors and (untried := _next_to_try(outcome, passed_over, len(applied))):
-        identity, finding = untried
-        fix = fixes_for(outcome.root, [finding], options).get(finding)
-        files = {outcome.root / edit.file: edit.file for edit in fix.edits} if fix else {}
-        if fix is None or not (fix.safe or unsafe):
-            passed_over[identity] = len(applied), fix is not None
+    while not outcome.errors and (step := _next_step(outcome, passed_over, len(applied))):
+        fixes = fixes_for(outcome, step)
+        taken = {finding: fix for finding, fix in fixes.items() if fix.safe or unsafe}
+        if not taken:
+            passed_over |= {identity: (len(applied), finding in fixes) for finding, identity in step.items()}
             continue
-        for path, file in files.items():
+        edits = [edit for fix in taken.values() for edit in fix.edits]
+        for file in sorted({edit.file for edit in edits}):
+            path = outcome.root / file
             content = after.get(path) or before.setdefault(path, path.read_bytes())
-            after[path] = edited(content, [edit for edit in fix.edits if edit.file == file])
-        applied.append((finding, fix))
+            after[path] = edited(content, [edit for edit in edits if edit.file == file])
+        applied += taken.items()
         options = options._replace(overlays=dict(after))
         outcome = check(paths, options)
     withheld = sum(has_fix for tried_at, has_fix in passed_over.values() if tried_at == len(applied))
     return Batch(applied, before, after, outcome, withheld)
 
 
-def _next_to_try(
+def _next_step(
     outcome: Outcome, passed_over: dict[_Identity, tuple[int, bool]], applied: int
-) -> tuple[_Identity, Finding] | None:
+) -> dict[Finding, _Identity]:
     """A finding that was passed over gets another try once the rest have had theirs, as a fix may clear its way."""
     seen: Counter[tuple[str, str, str]] = Counter()
-    waiting = []
+    waiting: dict[Finding, _Identity] = {}
+    tried_at = {}
     for finding in outcome.findings:
         key = finding.rule, finding.place.file, finding.place.function
         seen[key] += 1
-        tried_at = passed_over.get((*key, seen[key]), (-1,))[0]
-        if finding.rule in FIXABLE and tried_at < applied:
-            waiting.append((tried_at, (*key, seen[key]), finding))
-    return min(waiting, key=lambda each: each[0])[1:] if waiting else None
+        tried_at[finding] = passed_over.get((*key, seen[key]), (-1,))[0]
+        if finding.rule in FIXABLE and tried_at[finding] < applied:
+            waiting[finding] = (*key, seen[key])
+    if rewrites := [finding for finding in waiting if finding.rule not in _MARKER_RULES]:
+        first = min(rewrites, key=tried_at.__getitem__)
+        return {first: waiting[first]}
+    # Markers go in last and all at once. Each edits its own call, and once a project has one, the analysis can no
+    # longer tell that some other calls have none.
+    return waiting
 
 
 def save(batch: Batch) -> None:
@@ -77,8 +86,14 @@ def save(batch: Batch) -> None:
             raise HarnessdocError(f"{path} changed while it was being fixed; nothing was written")
         if not (os.access(path, os.W_OK) and os.access(path.resolve().parent, os.W_OK)):
             raise HarnessdocError(f"{path} is read-only; nothing was written")
-    for path, content in batch.after.items():
-        write_atomically(path, content)
+    try:
+        for path, content in batch.after.items():
+            write_atomically(path, content)
+    except BaseException:  # A full disk, or Ctrl-C.
+        for path, content in batch.before.items():
+            if path.read_bytes() == batch.after[path]:
+                write_atomically(path, content)
+        raise
 
 
 def diff_lines(batch: Batch) -> Iterator[bytes]:

@@ -6,7 +6,8 @@ import re
 from collections.abc import Iterator, Sequence
 
 from harnessdoc.analysis.parsing import parse
-from harnessdoc.fixes.edits import LINE_END, Edit, encoding_of, line_starts
+from harnessdoc.fixes.edits import LINE_END, encoding_of, line_starts
+from harnessdoc.lint.edits import Edit
 from harnessdoc.results import Place
 
 Located = ast.expr | ast.stmt | ast.keyword | ast.alias
@@ -71,12 +72,14 @@ class Document:
                 return value
         return node
 
-    def own(self, node: ast.expr) -> ast.expr:
+    def own(self, node: ast.expr, *, may_be_unpacked: bool = False) -> ast.expr:
         """As `assigned`, for a local name that nothing else reads. An edit to its value reaches this use alone."""
         if not isinstance(node, ast.Name) or self.home(node) is not self.scope(node):
             return node
         others = (use for use in self.mentions(node) if use is not node and isinstance(use.ctx, ast.Load))
-        return self.assigned(node) if all(map(self._only_adds_to, others)) else node
+        readers = (self.parent(use) for use in others if not self._only_adds_to(use))
+        is_own = all(may_be_unpacked and isinstance(each, ast.keyword) and each.arg is None for each in readers)
+        return self.assigned(node) if is_own else node
 
     def _only_adds_to(self, use: ast.Name) -> bool:
         match self.parent(use):

@@ -11,8 +11,9 @@ from harnessdoc.analysis.prefilter import candidate_files
 from harnessdoc.analysis.project import Project
 from harnessdoc.callsite import CallSite, Kind, Request
 from harnessdoc.fixes.document import Document
-from harnessdoc.fixes.edits import Edit, edited
+from harnessdoc.fixes.edits import edited
 from harnessdoc.lint import engine
+from harnessdoc.lint.edits import Edit
 from harnessdoc.lint.inspection import Inspector, room_to_work
 from harnessdoc.results import Finding, Report
 from harnessdoc.settings import Settings

@@ -1,29 +1,13 @@
-"""What a fix is, and how its edits change a file's bytes."""
+"""How edits change a file's bytes."""
 
 import io
 import re
 import tokenize
 from collections.abc import Iterable
-from typing import NamedTuple
+
+from harnessdoc.lint.edits import Edit
 
 LINE_END = re.compile(r"\r\n|\r|\n")
-
-
-class Edit(NamedTuple):
-    """Puts `text` in place of a span. As in a Place, characters count from 1 and the end column is exclusive."""
-
-    file: str
-    line: int
-    column: int
-    end_line: int
-    end_column: int
-    text: str  # With the file's own line ends.
-
-
-class Fix(NamedTuple):
-    title: str
-    safe: bool
-    edits: tuple[Edit, ...]  # They do not overlap, and all of them refer to the text before any is made.
 
 
 def encoding_of(content: bytes) -> str:

@@ -8,7 +8,7 @@ from harnessdoc.callsite import Request
 from harnessdoc.fixes.arguments import Arguments, arguments_at
 from harnessdoc.fixes.document import entries
 from harnessdoc.fixes.draft import Draft, Proposal
-from harnessdoc.fixes.edits import Edit
+from harnessdoc.lint.edits import Edit
 from harnessdoc.results import Finding
 
 CAP = 16

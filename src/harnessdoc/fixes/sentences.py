@@ -5,7 +5,7 @@ import re
 from typing import NamedTuple
 
 from harnessdoc.fixes.document import Document
-from harnessdoc.fixes.edits import Edit
+from harnessdoc.lint.edits import Edit
 
 _FIELD = "\0"  # Source text never holds it.
 _LITERAL = re.compile(
@@ -13,9 +13,10 @@ _LITERAL = re.compile(
 )
 _BRACES = re.compile(r"\{\{|\}\}|(?P<field>\{(?:[^{}]|\{[^{}]*\})*\})")
 _LINE_BREAK = r"(?:\\n|\r\n|\r|\n)"
-_BOUNDARY = re.compile(rf"(?:[.!?] +|{_FIELD} +(?=[A-Z])|{_LINE_BREAK})[ \t]*")
+_STOP = r"(?<!\b[a-z]\.[a-z])[.!?]"  # Not that of "e.g."
+_BOUNDARY = re.compile(rf"(?:{_STOP} +|{_FIELD} +(?=[A-Z])|{_LINE_BREAK})[ \t]*")
 # The rest of a sentence. It stops short of a value that follows at once, as in "Time: {now} {POLICY}".
-_REST = re.compile(rf"(?P<rest>[^\w\s\\{_FIELD}]*(?= *{_FIELD})|.*?(?:[.!?](?=[\s\\]|$)|(?={_LINE_BREAK})|$))")
+_REST = re.compile(rf"(?P<rest>[^\w\s\\{_FIELD}]*(?= *{_FIELD})|.*?(?:{_STOP}(?=[\s\\]|$)|(?={_LINE_BREAK})|$))")
 _GAP = re.compile(rf"(?:[ \t]|{_LINE_BREAK})*")
 
 

@@ -8,6 +8,7 @@ from harnessdoc.callsite import CallSite, Kind, Loop, Request
 from harnessdoc.fixes.arguments import Arguments
 from harnessdoc.fixes.document import Document, last_name
 from harnessdoc.fixes.draft import Draft
+from harnessdoc.fixes.pace import route_up_to
 
 _SHRINKS = ("pop", "popleft", "remove", "insert")
 _CHANGES = (*_SHRINKS, "append", "extend", "update", "add")
@@ -24,9 +25,7 @@ def extends_the_last(request: Request, site: CallSite, arguments: Arguments, dra
     }
     if not all(_is_made_before(loop, part, arguments) for part in open_parts):
         return False
-    functions = [(place.file, place.function) for place in request.route]
-    holder = loop.place.file, loop.place.function
-    for place in request.route[: functions.index(holder) + 1] if holder in functions else request.route:
+    for place in route_up_to(loop, request):
         document = draft.document(place.file)
         call = document.node_at(place)
         if call is None or _reshapes_a_list(document, call):

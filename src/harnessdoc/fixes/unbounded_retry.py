@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from harnessdoc.fixes.document import Document, binds, entries, last_name
 from harnessdoc.fixes.draft import Draft, Proposal
-from harnessdoc.fixes.edits import Edit
+from harnessdoc.lint.edits import Edit
 from harnessdoc.results import Finding
 
 ATTEMPTS = 5

@@ -10,17 +10,18 @@ from harnessdoc.callsite import CallSite, Kind
 from harnessdoc.fixes.arguments import arguments_at
 from harnessdoc.fixes.document import last_name
 from harnessdoc.fixes.draft import Draft, Proposal
-from harnessdoc.fixes.edits import Edit
 from harnessdoc.fixes.markers import EPHEMERAL, MARKER, protocol_of
 from harnessdoc.fixes.steadiness import extends_the_last
+from harnessdoc.lint.edits import Edit
 from harnessdoc.results import Finding
 
 _MOST_MARKERS = 4
 _FIRST_SDK_WITH_THE_KEYWORD = 83  # anthropic 0.83
-_DEPENDENCY_FILE = re.compile(r"(?:^|/)(?:requirements[^/]*\.txt|pyproject\.toml|setup\.(?:py|cfg)|Pipfile|\w+\.lock)$")
-_SDK_CEILING = re.compile(
-    rb'(?<![\w-])anthropic(?:\[.*?\])?(?:[ (>=\d.,]*?(?:==|~=|<=?| = "[\^~]?)|"\s+version = ") ?0\.(\d+)'
+_DEPENDENCY_FILE = re.compile(
+    r"(?:^|/)(?:(?:requirements|constraints).*\.(?:txt|in)|environment\.ya?ml|pyproject\.toml|setup\.(?:py|cfg)"
+    r"|Pipfile|\w+\.lock)$"
 )
+_SDK_VERSION = re.compile(rb"""(?<![\w-])anthropic(?:\[.*?\])?(?:[\s"'(){}:<>=~^]|version)+0\.(\d+)""")
 
 
 def propose(finding: Finding, draft: Draft) -> Iterator[Proposal]:
@@ -29,7 +30,7 @@ def propose(finding: Finding, draft: Draft) -> Iterator[Proposal]:
 
 
 def marking_history(site: CallSite, draft: Draft) -> list[Edit]:
-    arguments = arguments_at(draft.document(site.place.file), site.place)
+    arguments = arguments_at(draft.document(site.place.file), site.place, may_share=True)
     if arguments is None or (protocol := protocol_of(site, last_name(arguments.call.func), draft)) is None:
         return []
     for request in site.requests:
@@ -40,13 +41,17 @@ def marking_history(site: CallSite, draft: Draft) -> list[Edit]:
         return arguments.adding("cache_control_injection_points", '[{"location": "message", "index": -1}]')
     if protocol != "messages" or any(request.vendor != "anthropic" for request in site.requests):
         return []  # Not every reseller takes a marker at top level.
-    if site.provider == "anthropic" and _pins_an_old_sdk(draft):
+    if site.provider == "anthropic" and _allows_an_old_sdk(site, draft):
         return arguments.adding("extra_body", f"{{{MARKER}}}")
     return arguments.adding("cache_control", EPHEMERAL)
 
 
-def _pins_an_old_sdk(draft: Draft) -> bool:
-    contents = (draft.project.peek(file) for file in draft.project.files if _DEPENDENCY_FILE.search(file))
-    return any(
-        int(minor) < _FIRST_SDK_WITH_THE_KEYWORD for content in contents for minor in _SDK_CEILING.findall(content)
-    )
+def _allows_an_old_sdk(site: CallSite, draft: Draft) -> bool:
+    """A lower bound counts, as that version may be the one installed. A script can list its own dependencies."""
+    files = [site.place.file, *filter(_DEPENDENCY_FILE.search, draft.project.files)]
+    minors = (int(minor) for file in files for minor in _SDK_VERSION.findall(_content(file, draft)))
+    return any(minor < _FIRST_SDK_WITH_THE_KEYWORD for minor in minors)
+
+
+def _content(file: str, draft: Draft) -> bytes:
+    return draft.project.read(file) if draft.project.readable(file) else b""

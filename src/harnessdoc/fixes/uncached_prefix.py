@@ -7,13 +7,14 @@ the fix is safe only if each caller that would pay for a write also sends that t
 import ast
 from collections.abc import Iterator, Sequence
 
-from harnessdoc.callsite import CallSite, Kind, Loop, Request, Segment, static_tokens
+from harnessdoc.callsite import CallSite, Kind, Request, Segment, static_tokens
 from harnessdoc.fixes.arguments import Arguments, arguments_at
 from harnessdoc.fixes.document import Document, entries, is_reference, last_name
 from harnessdoc.fixes.draft import Draft, Proposal, wording
-from harnessdoc.fixes.edits import Edit
 from harnessdoc.fixes.markers import CACHE_POINT, MARKER, Protocol, protocol_of
+from harnessdoc.fixes.pace import sends_in_turn
 from harnessdoc.fixes.uncached_history import marking_history
+from harnessdoc.lint.edits import Edit
 from harnessdoc.results import Finding
 from harnessdoc.rules.rule import cacheable_minimum, largest
 
@@ -29,7 +30,7 @@ def propose(finding: Finding, draft: Draft) -> Iterator[Proposal]:
         return
     history = marking_history(site, draft)
     safe = all(_is_sent_again(request, site, draft) or _is_never_written(request) for request in site.requests)
-    title = "Add a cache marker" + ("" if safe else ", which pays only if calls come within five minutes of each other")
+    title = "Add a cache marker" + ("" if safe else ", which pays only if calls follow one another within five minutes")
 
     def closes_fixed_text(old: Request, new: Request) -> bool:
         ahead = _ahead_of_marker(new)
@@ -109,18 +110,7 @@ def _is_sent_again(request: Request, site: CallSite, draft: Draft) -> bool:
         for other in site.requests
         if other.route == request.route
     }
-    return len(prefixes) == 1 and any(_goes_round(loop, draft) for loop in request.loops if loop.most_rounds != 1)
-
-
-def _goes_round(loop: Loop, draft: Draft) -> bool:
-    """A retry loop mostly runs once, and a `while` loop may wait for hours."""
-    if loop.one_request_per_item or loop.grows_history or loop.only_model_ends_it:
-        return True
-    statement = draft.document(loop.place.file).node_at(loop.place)
-    return isinstance(statement, ast.For) and not any(
-        isinstance(node, ast.Return | ast.Break) or (isinstance(node, ast.Call) and last_name(node.func) == "sleep")
-        for node in ast.walk(statement)
-    )
+    return len(prefixes) == 1 and any(sends_in_turn(loop, request, draft) for loop in request.loops)
 
 
 def _is_never_written(request: Request) -> bool:

@@ -56,6 +56,8 @@ def _iterated(node: ast.expr, document: Document) -> list[ast.expr]:
             return [item.value for item in items if isinstance(item, ast.Starred)]
         case ast.Starred(value=value) | ast.FormattedValue(value=value):
             return [value]
+        case ast.BinOp(op=ast.Mod(), right=values):
+            return values.elts if isinstance(values, ast.Tuple) else [values]
     match document.parent(node):
         case ast.For(iter=members) | ast.comprehension(iter=members) | ast.FormattedValue(value=members):
             return [node] if members is node else []

@@ -9,8 +9,8 @@ from harnessdoc.callsite import CallSite, Request
 from harnessdoc.fixes.arguments import Arguments, arguments_at
 from harnessdoc.fixes.document import Document, binds, entries, last_name
 from harnessdoc.fixes.draft import Draft, Proposal, wording
-from harnessdoc.fixes.edits import Edit
 from harnessdoc.fixes.sentences import Sentence, sentence_with
+from harnessdoc.lint.edits import Edit
 from harnessdoc.results import Finding
 
 

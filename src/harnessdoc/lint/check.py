@@ -101,6 +101,7 @@ def check_project(
         required=frozenset(finding for finding in shown if _floors(finding, config)),
         unsilenced=frozenset(finding for finding in shown if (finding.rule, finding.place) in unsilenced),
         options=options,
+        projects=(root,),
     )
     return outcome, inner_roots
 

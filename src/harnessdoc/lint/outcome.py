@@ -2,11 +2,12 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from harnessdoc.lint.baseline import Comparison, Key, Name, Rename
+from harnessdoc.lint.edits import Fix
 from harnessdoc.lint.options import Options
 from harnessdoc.results import FileError, Finding, Place, SiteSummary
 
@@ -26,6 +27,8 @@ class Outcome(NamedTuple):
     required: frozenset[Finding] = frozenset()  # Those of `findings` that no comment can silence.
     unsilenced: frozenset[Finding] = frozenset()  # Those of them that a comment tries to.
     options: Options = Options()  # Those that led to this outcome.
+    projects: tuple[Path, ...] = ()  # The root of each one that was checked.
+    fixes: Mapping[Finding, Fix] = {}  # Empty unless a front adds them, since each costs an analysis.
 
     @property
     def exit_code(self) -> int:
@@ -60,6 +63,7 @@ def merged(outcomes: Sequence[Outcome]) -> Outcome:
         required=frozenset(gather("required")),
         unsilenced=frozenset(gather("unsilenced")),
         options=outcomes[0].options,
+        projects=tuple(project for part in outcomes for project in part.projects),
     )
 
 

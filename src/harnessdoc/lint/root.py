@@ -14,7 +14,7 @@ def absolute(path: str | Path) -> Path:
     return Path(os.path.realpath(folder), name)
 
 
-def find_root(path: Path) -> Path:
+def find_root(path: Path, working_folder: Path | None = None) -> Path:
     """The root of the project that holds `path`, which is absolute and need not exist."""
     folder = path if os.path.isdir(path) else path.parent
     if root := declared_root(folder):
@@ -22,7 +22,7 @@ def find_root(path: Path) -> Path:
     for candidate in (folder, *folder.parents):
         if os.path.isfile(candidate / PYPROJECT):
             return candidate
-    working_folder = Path.cwd()
+    working_folder = working_folder or Path.cwd()
     return working_folder if folder.is_relative_to(working_folder) else folder
 
 

@@ -66,7 +66,7 @@ def _manual_link(code: str) -> types.CodeDescription | None:
     rule, page = RULES[code], cache_folder().absolute() / "rules" / f"{code}.md"
     try:
         page.parent.mkdir(parents=True, exist_ok=True)
-        write_atomically(page, f"# {code} {rule.name}\n\n{rule.documentation.strip()}\n".encode())
+        write_atomically(page, f"{rule.page}\n".encode())
     except OSError:
         return None
     return types.CodeDescription(page.as_uri())

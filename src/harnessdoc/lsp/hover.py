@@ -1,6 +1,6 @@
 """What the call under the cursor sends, and what that costs."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from lsprotocol import types
@@ -9,12 +9,13 @@ from harnessdoc.lint.config import load_config
 from harnessdoc.lint.uses import Sent, uses_of
 from harnessdoc.lsp.projects import View
 from harnessdoc.proof.figures import money
-from harnessdoc.terminal import counted
+from harnessdoc.proof.report.render import _markdown_code, _markdown_text
+from harnessdoc.terminal import counted, printable
 
 _MOST_ROWS = 8
 
 
-def hover(view: View, path: Path, position: types.Position) -> types.Hover | None:
+def hover(view: View, path: Path, position: types.Position, kind: types.MarkupKind) -> types.Hover | None:
     """A call of a wrapper shows only what is sent on its behalf."""
     outcome, root = view.outcome, view.outcome.root
     spans = {
@@ -32,19 +33,24 @@ def hover(view: View, path: Path, position: types.Position) -> types.Hover | Non
     sent = {use.sent: None for site in sites for use in view.uses[site] if call in use.route}
     if not sent:
         return None
-    lines = _lines(sorted(sent, key=lambda each: (-(each.cost or 0), -each.prompt_tokens)))
-    return types.Hover(types.MarkupContent(types.MarkupKind.Markdown, "\n".join(lines)), spans[call])
+    requests = sorted(sent, key=lambda each: (-(each.cost or 0), -each.prompt_tokens))
+    lines = _lines(
+        requests, *((_strong_code, _markdown_text) if kind == types.MarkupKind.Markdown else (printable,) * 2)
+    )
+    return types.Hover(types.MarkupContent(kind, "\n".join(lines)), spans[call])
 
 
-def _lines(requests: list[Sent]) -> Iterator[str]:
-    from harnessdoc.proof.report.render import _markdown_code, _markdown_text
+def _strong_code(text: str) -> str:
+    return f"**{_markdown_code(text)}**"
 
+
+def _lines(requests: list[Sent], title: Callable[[str], str], text: Callable[[str], str]) -> Iterator[str]:
     for sent in requests[:_MOST_ROWS]:
-        yield f"**{_markdown_code(sent.model)}**" if sent.model else "**Unknown model**"
+        yield title(sent.model) if sent.model else "Unknown model"
         yield f"- Static prefix: about {counted(sent.prefix_tokens, 'token')}" + (
             f", of {sent.prompt_tokens:,} that the code spells out" if sent.prompt_tokens > sent.prefix_tokens else ""
         )
-        yield f"- Cache: {_markdown_text(sent.caching)}"
+        yield f"- Cache: {text(sent.caching)}"
         yield f"- Input cost: {_cost(sent)}"
         yield ""
     if left := len(requests[_MOST_ROWS:]):

@@ -10,10 +10,10 @@ from pygls.workspace import PositionCodec
 
 from harnessdoc.analysis.parsing import Unreadable, parse_text
 from harnessdoc.errors import HarnessdocError
-from harnessdoc.fixes import Fix
 from harnessdoc.lint import engine
 from harnessdoc.lint.check import PYTHON_SUFFIXES, Options, check_project
 from harnessdoc.lint.config import PYPROJECT, load_config
+from harnessdoc.lint.edits import Fix
 from harnessdoc.lint.outcome import Outcome
 from harnessdoc.lint.root import absolute, declared_root, find_root
 from harnessdoc.lint.sources import encode_source, read_source
@@ -97,13 +97,16 @@ class Projects:
 
 
 def _root_of(path: Path, folders: Sequence[Path]) -> Path | None:
-    """As `harnessdoc check` would choose it in the workspace. A library's file, reached by a jump, has none."""
+    """As `harnessdoc check` would choose it in the workspace. A library's file, reached by a jump, has none.
+
+    The server's own working folder says nothing: it may be the user's home.
+    """
     real = list(map(absolute, folders))
     declared = declared_root(path.parent)
     if folder := max((each for each in real if path.is_relative_to(each)), default=None):
-        return declared or find_root(folder)
+        return declared or find_root(folder, folder)
     if not real:
-        return declared or find_root(path)
+        return declared or find_root(path, path.parent)
     return declared if declared and any(each.is_relative_to(declared) for each in real) else None
 
 

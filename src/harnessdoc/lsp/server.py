@@ -1,6 +1,8 @@
 """The protocol's side: what the editor sends, and when the linter runs."""
 
 import asyncio
+import gc
+import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -9,6 +11,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from lsprotocol import types
+from pygls.capabilities import get_capability
 from pygls.lsp.server import LanguageServer
 from pygls.uris import to_fs_path
 
@@ -18,6 +21,7 @@ from harnessdoc.lint.root import absolute
 from harnessdoc.lsp.actions import code_actions
 from harnessdoc.lsp.diagnostics import SOURCE, diagnostics
 from harnessdoc.lsp.hover import hover
+from harnessdoc.lsp.lifecycle import Lifecycle
 from harnessdoc.lsp.projects import Projects, View
 from harnessdoc.lsp.texts import Buffer
 
@@ -29,10 +33,12 @@ _NEVER_READ = frozenset({".git", "__pycache__", "node_modules", ".venv", ".mypy_
 
 
 class Server(LanguageServer):
+    protocol: Lifecycle
+
     def __init__(self) -> None:
         # Whole documents, because pygls splits lines at form feeds when it applies a partial change.
-        super().__init__(SOURCE, __version__, text_document_sync_kind=types.TextDocumentSyncKind.Full)
-        self.was_shut_down = False
+        sync = types.TextDocumentSyncKind.Full
+        super().__init__(SOURCE, __version__, text_document_sync_kind=sync, protocol_cls=Lifecycle)
         self._worker = ThreadPoolExecutor(1)  # The engine is not thread-safe.
         self._edited: set[Path] = set()
         self._rescan = False
@@ -79,7 +85,9 @@ class Server(LanguageServer):
             except Exception as error:  # A bug that one text sets off must not end the checking of the next.
                 self.window_log_message(types.LogMessageParams(types.MessageType.Error, f"harnessdoc: {error!r}"))
             else:
-                self._publish(found, {buffer.uri: buffer.version for buffer in buffers.values()})
+                if not self.protocol.has_ended:
+                    self._publish(found, {buffer.uri: buffer.version for buffer in buffers.values()})
+            self._worker.submit(gc.collect)
 
     def _lint(
         self, buffers: dict[Path, Buffer], folders: list[Path], edited: set[Path] | None
@@ -105,23 +113,20 @@ server = Server()
 
 def serve() -> int:
     threading.stack_size(_STACK_BYTES)
-    server.start_io()
-    return 0 if server.was_shut_down else 1
+    gc.disable()  # The server collects after it has answered.
+    # pygls closes the stream that it is given, and the command still has to flush its own.
+    with open(sys.stdout.fileno(), "wb", closefd=False) as stream:
+        server.start_io(stdout=stream)
+    return 0 if server.protocol.has_ended else 1
 
 
 @server.feature(types.INITIALIZED)
 def _watch_files(params: types.InitializedParams) -> None:
     """Any file may be a prompt."""
-    workspace = server.client_capabilities.workspace
-    if workspace and workspace.did_change_watched_files and workspace.did_change_watched_files.dynamic_registration:
+    if get_capability(server.client_capabilities, "workspace.did_change_watched_files.dynamic_registration"):
         options = types.DidChangeWatchedFilesRegistrationOptions([types.FileSystemWatcher("**/*")])
         watch = types.Registration(SOURCE, types.WORKSPACE_DID_CHANGE_WATCHED_FILES, options)
         server.client_register_capability(types.RegistrationParams([watch]))
-
-
-@server.feature(types.SHUTDOWN)
-def _shut_down(params: None) -> None:
-    server.was_shut_down = True
 
 
 @server.feature(types.TEXT_DOCUMENT_DID_OPEN)
@@ -147,14 +152,19 @@ def _disk_changed(params: types.DidChangeWatchedFilesParams) -> None:
 
 @server.feature(types.TEXT_DOCUMENT_HOVER)
 async def _hover(params: types.HoverParams) -> types.Hover | None:
-    return await server.about(params.text_document.uri, lambda view, path: hover(view, path, params.position))
+    formats = get_capability(server.client_capabilities, "text_document.hover.content_format") or ()
+    kind = types.MarkupKind.Markdown if types.MarkupKind.Markdown in formats else types.MarkupKind.PlainText
+    return await server.about(params.text_document.uri, lambda view, path: hover(view, path, params.position, kind))
 
 
 @server.feature(types.TEXT_DOCUMENT_CODE_ACTION, types.CodeActionOptions([types.CodeActionKind.QuickFix]))
 async def _code_actions(params: types.CodeActionParams) -> list[types.CodeAction] | None:
-    if params.context.only and types.CodeActionKind.QuickFix not in params.context.only:
+    if params.context.only and not {types.CodeActionKind.QuickFix, types.CodeActionKind.Empty} & {*params.context.only}:
         return None
-    return await server.about(params.text_document.uri, lambda view, path: code_actions(view, path, params.range))
+    versioned = bool(get_capability(server.client_capabilities, "workspace.workspace_edit.document_changes"))
+    return await server.about(
+        params.text_document.uri, lambda view, path: code_actions(view, path, params.range, versioned=versioned)
+    )
 
 
 def _path(uri: str) -> Path | None:

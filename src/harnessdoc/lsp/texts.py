@@ -8,8 +8,8 @@ from typing import NamedTuple
 from lsprotocol import types
 from pygls.workspace import PositionCodec
 
-from harnessdoc.fixes import Edit
 from harnessdoc.fixes.edits import LINE_END
+from harnessdoc.lint.edits import Edit
 from harnessdoc.lint.sources import read_source
 from harnessdoc.results import Place
 

@@ -6,7 +6,7 @@ from typing import Any
 from urllib.parse import quote
 
 from harnessdoc import __version__
-from harnessdoc.fixes import Edit, Fix, fixes_for
+from harnessdoc.lint.edits import Edit, Fix
 from harnessdoc.lint.outcome import Outcome
 from harnessdoc.lint.output.forge import fingerprints, repository_paths
 from harnessdoc.lint.output.json import dump
@@ -28,7 +28,6 @@ Locate = Callable[[str], Json]
 
 def render(outcome: Outcome, page: Page) -> str:
     path_of, fingerprint = repository_paths(outcome), fingerprints(outcome)
-    fixes = fixes_for(outcome.root, outcome.findings, outcome.options)
 
     def artifact(file: str) -> Json:
         return {"uri": quote(os.fsencode(path_of(file))), "uriBaseId": "%SRCROOT%"}
@@ -45,19 +44,18 @@ def render(outcome: Outcome, page: Page) -> str:
         "tool": {"driver": {"name": "harnessdoc", "version": __version__, "rules": list(map(_rule, RULES.values()))}},
         "columnKind": "unicodeCodePoints",
         "invocations": [{"executionSuccessful": not outcome.errors, "toolExecutionNotifications": notifications}],
-        "results": [_result(each, fingerprint[each], fixes.get(each), artifact) for each in outcome.findings],
+        "results": [_result(each, fingerprint[each], outcome.fixes.get(each), artifact) for each in outcome.findings],
     }
     return dump({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]})
 
 
 def _rule(rule: Rule) -> Json:
     manual = rule.documentation.strip().replace("{", "{{").replace("}", "}}")
-    _heading, *what_it_does = manual.partition("\n\n")[0].splitlines()
     return {
         "id": rule.code,
         "name": rule.name,
         "shortDescription": {"text": rule.name.replace("-", " ").capitalize()},
-        "fullDescription": {"text": " ".join(what_it_does)},
+        "fullDescription": {"text": rule.summary},
         "help": {"text": manual, "markdown": manual},
         "defaultConfiguration": {"level": _LEVELS[rule.severity]},
     }
