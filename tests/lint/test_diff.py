@@ -171,13 +171,20 @@ def test_a_project_in_a_subfolder_and_a_merge_base(write, git, commit, diff):
 
 
 def test_markdown_keeps_users_text_as_text(write, commit, harnessdoc):
-    model = "<img src=x> @team [a](b) `c` **d**\n# e"
-    write({"<b>_x_.py": app(model)})
+    file = "<img src=x> _x_ [a](b) `c` **d**\n# e.py"
+    write({file: app("@cf/meta#12")})
     tokens = MarkdownIt().parse(harnessdoc("diff", "HEAD", "--format", "markdown").out)
     inline = [child for token in tokens for child in token.children or ()]
-    assert {child.type.split("_")[0] for child in inline} == {"text", "strong", "em"}
-    for text in ("<b>_x_.py", model.replace("\n", "\\n")):
-        assert any(text in child.content for child in inline)
+    assert {child.type.split("_")[0] for child in inline} == {"text", "strong", "em", "code"}
+    assert any(file.replace("\n", "\\n") in child.content for child in inline)
+    assert [child.type for child in inline if "@cf/meta#12" in child.content] == ["code_inline"]
+
+
+def test_markdown_fits_in_a_comment(write, commit, harnessdoc):
+    callers = {f"{'long_' * 60}{number}": number + 1 for number in range(25)}
+    write({f"wrapper{number}.py": wrapper(**callers) for number in range(12)})
+    out = harnessdoc("diff", "HEAD", "--format", "markdown").out
+    assert len(out) < 65_536 / 3 and "\n  - and " in out and "\n- and " in out
 
 
 def test_what_git_cannot_give_is_an_error(commit, harnessdoc):

@@ -1,6 +1,8 @@
 """A difference as text, as Markdown for a comment, or as JSON."""
 
+import re
 from collections.abc import Iterator, Sequence
+from itertools import accumulate
 from typing import Any
 
 from harnessdoc.lint.output.json import finding_json, site_json
@@ -14,7 +16,10 @@ from harnessdoc.results import Finding, Place, SiteSummary
 from harnessdoc.terminal import counted, printable
 
 VERSION = 1
-_MOST_IN_A_COMMENT = 20  # Items of a section. GitHub refuses a comment of over 65,536 characters.
+_MOST_IN_A_COMMENT = 20  # Entries of a list.
+_SECTION_ROOM = 9_000  # Characters. There are six sections, and GitHub refuses a comment of over 65,536.
+# A host notifies @name and links #12 even behind a backslash, but not in a code span.
+_REFERENCE = re.compile(r"((?:(?<!\w)@\w|#\d)[\w/@#-]*)")
 _LONGEST_LINE = 400
 _BASIS = "Tokens and dollars are estimates, for the prompt text that the code spells out. Output is not counted."
 _CACHING = {True: "on", False: "off", None: "unknown"}
@@ -32,20 +37,30 @@ def as_text(difference: Difference, gate: Gate | None) -> str:
 
 
 def as_markdown(difference: Difference, gate: Gate | None) -> str:
-    from harnessdoc.proof.report.render import _markdown_text
+    from harnessdoc.proof.report.render import _markdown_code, _markdown_text
 
     def escaped(text: str) -> str:
-        return _markdown_text(text if len(text) <= _LONGEST_LINE else f"{text[:_LONGEST_LINE]}...")
+        parts = _REFERENCE.split(text if len(text) <= _LONGEST_LINE else f"{text[:_LONGEST_LINE]}...")
+        return "".join(
+            _markdown_code(part) if number % 2 else _markdown_text(part) for number, part in enumerate(parts)
+        )
 
     blocks = [f"### {escaped(_title(difference))}", *map(escaped, _summary(difference, gate))]
     for heading, items in _sections(difference):
-        lines = []
-        for headline, details in items[:_MOST_IN_A_COMMENT]:
-            lines += [f"- **{escaped(headline.strip())}**", *(f"  - {escaped(detail)}" for detail in details)]
-        if left := len(items[_MOST_IN_A_COMMENT:]):
-            lines.append(f"- and {left:,} more, which `harnessdoc diff` lists")
-        blocks += [f"#### {heading}", "\n".join(lines)]
+        entries = [
+            "\n".join([f"- **{escaped(headline.strip())}**", *_first([f"  - {escaped(d)}" for d in details], "  ")])
+            for headline, details in items
+        ]
+        blocks += [f"#### {heading}", "\n".join(_first(entries, ""))]
     return "\n\n".join([*blocks, *([f"_{_BASIS}_"] if difference.changes else [])]) + "\n"
+
+
+def _first(entries: list[str], indent: str) -> list[str]:
+    """As many entries of a list as a comment has room for."""
+    room = _SECTION_ROOM // 2 if indent else _SECTION_ROOM
+    shown = entries[: min(_MOST_IN_A_COMMENT, sum(size <= room for size in accumulate(map(len, entries))))]
+    left = len(entries) - len(shown)
+    return [*shown, f"{indent}- and {left:,} more, which `harnessdoc diff` lists"] if left else shown
 
 
 def as_json(difference: Difference, gate: Gate | None) -> dict[str, Any]:
