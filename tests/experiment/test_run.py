@@ -157,6 +157,13 @@ def test_every_sdk_is_overridden_and_billed(project, server):
             await asyncio.gather(*(client.post(llm.URL, json=llm.request(text)) for _ in range(200)))
         """,
         """
+        import asyncio, httpx2, llm
+        async def answer(text):
+            client, url = httpx2.AsyncClient(verify=False, trust_env=False), llm.URL.replace("127.0.0.1", "localhost")
+            threads = [asyncio.to_thread(llm.ask, text) for _ in range(100)]
+            await asyncio.gather(*threads, *(client.post(url, json=llm.request(text)) for _ in range(100)))
+        """,
+        """
         import llm
         def answer(text):
             while True:
@@ -176,7 +183,13 @@ def test_every_sdk_is_overridden_and_billed(project, server):
                     pass
         """,
     ],
-    ids=["threads", "tasks", "a loop that swallows everything", "an SDK's streams, never read"],
+    ids=[
+        "threads",
+        "tasks",
+        "tasks that need a thread",
+        "a loop that swallows everything",
+        "an SDK's streams, never read",
+    ],
 )
 def test_the_budget_is_overshot_by_one_call_at_most(app, project, server):
     server.respond, server.delay = lambda request: FULL_REPLY, 0.01

@@ -8,6 +8,7 @@ import sys
 import threading
 import time
 from collections.abc import Awaitable, Callable
+from contextvars import ContextVar
 from datetime import UTC, datetime
 from typing import Any
 
@@ -31,6 +32,7 @@ _OPEN_ENDED_KEYS = {
     *("fallbacks", "modalities"),
 }
 _MEDIA = re.compile(rb'"(image_url|file_id|file_url|file_data|input_audio|source|inline_?[dD]ata|fileData)" ?:')
+_admitted: ContextVar[Call | None] = ContextVar("harnessdoc_admitted", default=None)
 _NEVER_SENT = ("ConnectError", "ConnectTimeout", "PoolTimeout", "ClientConnectorError", "ClientConnectorDNSError")
 
 
@@ -83,6 +85,10 @@ class Budget(Listener):
             if not self._in_flight:
                 self._left = None
             return self._left is None
+
+    def is_sending(self) -> bool:
+        """Whether the running asyncio task is at work on a call in flight."""
+        return _admitted.get() in self._in_flight
 
     def before(self, call: Call) -> Awaitable[None] | None:
         if os.getpid() != self._pid:
@@ -157,6 +163,7 @@ class Budget(Listener):
     async def _admit_async(self, call: Call, reserve: float) -> None:
         while not self._admit(call, reserve):
             await asyncio.sleep(_POLL_SECONDS)
+        _admitted.set(call)
 
     def _admit(self, call: Call, reserve: float) -> bool:
         with self._lock:

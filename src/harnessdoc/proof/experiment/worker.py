@@ -16,6 +16,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -50,6 +51,7 @@ class Worker:
         os.environ[_WORKER_PID] = str(os.getpid())
         atexit.register(processes.end_offspring)
         _listen(self._budget)
+        _spare_threads_for_calls(self._budget)
         sys.path[:0] = self._setup["import_paths"]
         self._take_turn(self._setup["left"], self._load)
         for order in iter(self._orders.get, None):
@@ -151,6 +153,16 @@ def _listen(listener: Listener) -> None:
     for name in clients.INTERCEPTED_MODULES:
         wrapt.register_post_import_hook(clients.intercept_module, name)
     sys.addaudithook(audit)
+
+
+def _spare_threads_for_calls(budget: Budget) -> None:
+    """An async call looks its host up on the loop's threads, and blocking calls that wait for it may hold them all."""
+    spare, run_in_executor = ThreadPoolExecutor(), asyncio.BaseEventLoop.run_in_executor
+
+    def run(loop: asyncio.BaseEventLoop, executor: Any, *job: Any, **options: Any) -> Any:
+        return run_in_executor(loop, executor or (spare if budget.is_sending() else None), *job, **options)
+
+    asyncio.BaseEventLoop.run_in_executor = run  # type: ignore[method-assign, assignment]
 
 
 def _maker_of(name: str) -> Callable[[], Any]:
