@@ -18,7 +18,7 @@ from harnessdoc.rules.rule import Context
 from harnessdoc.settings import Settings
 
 RECURSION_LIMIT = 20_000
-MOST_UNCOLLECTED = 1_000_000  # Objects, or about 100 MB.
+MOST_UNCOLLECTED = 3_000_000  # Objects, or about 300 MB. Collecting takes a third as long as making them did.
 T = TypeVar("T")
 _built: dict[str, tuple[str, Source | str]] = {}  # Kept for the life of the process, for editors.
 
