@@ -333,7 +333,7 @@ def pre_commit(given: Inputs) -> Iterator[Row]:
 @feature("lsp")
 def language_server(given: Inputs) -> Iterator[Row]:
     def edits(count: int) -> list[float]:
-        return asyncio.run(lsp.edit(given.project, given.site["file"], count))[0]
+        return asyncio.run(lsp.edit(given.project, given.site["file"], count, pause=0.25))[0]
 
     yield given.on_code("LSP: start, first diagnostics, exit", partial(wall_time, edits, 0))
     yield given.on_code("LSP: an edit to its diagnostics", lambda: Timing(statistics.median(edits(3))))
