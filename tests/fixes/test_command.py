@@ -2,6 +2,7 @@
 
 import os
 import resource
+import signal
 import subprocess
 
 import pytest
@@ -109,6 +110,25 @@ def test_a_write_that_fails_leaves_every_file_as_it_was(write, run):
     )
     assert (result.returncode, "too large" in result.stderr) == (2, True)
     assert {file.name: file.read_text() for file in root.glob("*.py*")} == files
+
+
+@pytest.mark.parametrize(("number", "expected"), [(signal.SIGINT, APP), (signal.SIGTERM, FIXED)], ids=["INT", "TERM"])
+def test_a_signal_between_two_files_leaves_both_alike(write, run, number, expected):
+    root = write({"a.py": APP, "b.py": APP})
+    program = f"""
+import signal, sys
+from harnessdoc.cli import main
+
+def interrupt(event, args):
+    if event == "os.rename" and str(args[1]).endswith("b.py"):
+        signal.raise_signal({number})
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+sys.addaudithook(interrupt)
+sys.exit(main(["check", "--fix"]))
+"""
+    assert run("python", "-c", program).returncode in (130, -signal.SIGTERM)
+    assert [file.read_text() for file in root.iterdir()] == [expected, expected]
 
 
 def test_a_fix_is_verified_on_the_project_that_was_checked(write, run, tmp_path_factory):

@@ -3,8 +3,11 @@
 import difflib
 import io
 import os
+import signal
+import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -86,14 +89,24 @@ def save(batch: Batch) -> None:
             raise HarnessdocError(f"{path} changed while it was being fixed; nothing was written")
         if not (os.access(path, os.W_OK) and os.access(path.resolve().parent, os.W_OK)):
             raise HarnessdocError(f"{path} is read-only; nothing was written")
-    try:
-        for path, content in batch.after.items():
-            write_atomically(path, content)
-    except BaseException:  # A full disk, or Ctrl-C.
-        for path, content in batch.before.items():
-            if path.read_bytes() == batch.after[path]:
+    with _termination_put_off():
+        try:
+            for path, content in batch.after.items():
                 write_atomically(path, content)
-        raise
+        except BaseException:  # A full disk, or Ctrl-C.
+            for path, content in batch.before.items():
+                if path.read_bytes() == batch.after[path]:
+                    write_atomically(path, content)
+            raise
+
+
+@contextmanager
+def _termination_put_off() -> Iterator[None]:
+    with ExitStack() as stack:
+        if sys.platform != "win32":
+            earlier = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGTERM, signal.SIGHUP})
+            stack.callback(signal.pthread_sigmask, signal.SIG_SETMASK, earlier)
+        yield
 
 
 def diff_lines(batch: Batch) -> Iterator[bytes]:

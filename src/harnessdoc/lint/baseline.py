@@ -99,7 +99,9 @@ def read_baseline(path: Path, *, use_cache: bool = True) -> Counter[Key]:
         raise HarnessdocError(f"cannot read the baseline: {error.strerror}") from error
     except (ValueError, RecursionError) as error:
         cause = "it has an unresolved merge conflict" if b"\n=======" in content else error
-        raise HarnessdocError(f"not a baseline: {cause}; repair it, or delete it and write it again") from error
+        raise HarnessdocError(
+            f"not a baseline: {cause}; if it was one, repair it, or delete it and write it again"
+        ) from error
     remembered(path, content, lambda: _validate(document), use_cache=use_cache)
     accepted: Counter[Key] = Counter()
     for entry in document["accepted"]:

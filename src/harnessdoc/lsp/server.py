@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from lsprotocol import types
-from pygls.capabilities import get_capability
 from pygls.lsp.server import LanguageServer
 from pygls.uris import to_fs_path
 
@@ -123,7 +122,7 @@ def serve() -> int:
 @server.feature(types.INITIALIZED)
 def _watch_files(params: types.InitializedParams) -> None:
     """Any file may be a prompt."""
-    if get_capability(server.client_capabilities, "workspace.did_change_watched_files.dynamic_registration"):
+    if _client_has("workspace.did_change_watched_files.dynamic_registration"):
         options = types.DidChangeWatchedFilesRegistrationOptions([types.FileSystemWatcher("**/*")])
         watch = types.Registration(SOURCE, types.WORKSPACE_DID_CHANGE_WATCHED_FILES, options)
         server.client_register_capability(types.RegistrationParams([watch]))
@@ -152,7 +151,7 @@ def _disk_changed(params: types.DidChangeWatchedFilesParams) -> None:
 
 @server.feature(types.TEXT_DOCUMENT_HOVER)
 async def _hover(params: types.HoverParams) -> types.Hover | None:
-    formats = get_capability(server.client_capabilities, "text_document.hover.content_format") or ()
+    formats = _client_has("text_document.hover.content_format") or ()
     kind = types.MarkupKind.Markdown if types.MarkupKind.Markdown in formats else types.MarkupKind.PlainText
     return await server.about(params.text_document.uri, lambda view, path: hover(view, path, params.position, kind))
 
@@ -161,10 +160,18 @@ async def _hover(params: types.HoverParams) -> types.Hover | None:
 async def _code_actions(params: types.CodeActionParams) -> list[types.CodeAction] | None:
     if params.context.only and not {types.CodeActionKind.QuickFix, types.CodeActionKind.Empty} & {*params.context.only}:
         return None
-    versioned = bool(get_capability(server.client_capabilities, "workspace.workspace_edit.document_changes"))
+    versioned = bool(_client_has("workspace.workspace_edit.document_changes"))
     return await server.about(
         params.text_document.uri, lambda view, path: code_actions(view, path, params.range, versioned=versioned)
     )
+
+
+def _client_has(capability: str) -> Any:
+    """Any level of a client's capabilities may be missing."""
+    part: Any = server.client_capabilities
+    for name in capability.split("."):
+        part = getattr(part, name, None)
+    return part
 
 
 def _path(uri: str) -> Path | None:
