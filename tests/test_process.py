@@ -13,7 +13,7 @@ pytestmark = pytest.mark.skipif(
 
 PROGRAM = """
 import json, multiprocessing, os
-from harnessdoc.process import declare_brief, on_every_core
+from harnessdoc.process import brief, on_every_core
 
 parent, both_started = os.getpid(), multiprocessing.Barrier(2)
 
@@ -22,8 +22,8 @@ def work(item):
     {in_each}
     return os.getpid()
 
-declare_brief()
-print(json.dumps(on_every_core(work, ["a", "b"])))
+with brief():
+    print(json.dumps(on_every_core(work, ["a", "b"])))
 """
 
 

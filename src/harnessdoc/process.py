@@ -1,4 +1,4 @@
-"""What a process may do only if it is ours and ends with its one command: skip garbage collection, and fork."""
+"""What a process may do only if it ends with its one job: skip garbage collection, and fork."""
 
 import contextlib
 import gc
@@ -9,15 +9,24 @@ from io import BufferedReader
 from typing import TypeVar
 
 T = TypeVar("T")
-MOST_PROCESSES = 4  # Each builds its own copy of the modules that they all need.
+# Each process builds its own copy of the modules that they all need, so only many items are worth more than two.
+MOST_PROCESSES, ITEMS_FOR_ONE_MORE = 4, 40
 _TICKET_BYTES = 4
 _is_brief = False
 
 
-def declare_brief() -> None:
+@contextlib.contextmanager
+def brief() -> Iterator[None]:
+    """Nothing that exists by the end is ever collected: going over the syntax trees would add a third to the time."""
     global _is_brief
     _is_brief = True
-    gc.disable()  # Going over the syntax trees, which are needed to the end, would add a third to the time.
+    gc.disable()
+    try:
+        yield
+    finally:
+        _is_brief = False
+        gc.freeze()
+        gc.enable()
 
 
 def on_every_core(work: Callable[[str], T], items: Sequence[str]) -> dict[str, T]:
@@ -51,7 +60,7 @@ def on_every_core(work: Callable[[str], T], items: Sequence[str]) -> dict[str, T
 
 
 def _processes_for(items: Sequence[str]) -> int:
-    return min(len(os.sched_getaffinity(0)), len(items), MOST_PROCESSES)
+    return min(len(os.sched_getaffinity(0)), len(items), 2 + len(items) // ITEMS_FOR_ONE_MORE, MOST_PROCESSES)
 
 
 @contextlib.contextmanager

@@ -3,6 +3,8 @@
 import sys
 import warnings
 from importlib.util import decode_source
+from io import BytesIO
+from tokenize import detect_encoding
 from typing import Any
 
 _ONLY_AST = 0x400  # ast.PyCF_ONLY_AST, without the import.
@@ -23,7 +25,8 @@ def parse(content: bytes) -> tuple[str, Any]:
 def in_utf8(content: bytes) -> bytes:
     """As it is, if it cannot be decoded: that is an error only in a file that the analysis needs."""
     try:
-        return content if content.isascii() else decode_source(content).encode()
+        encoding, _ = detect_encoding(BytesIO(content).readline)
+        return content if encoding == "utf-8" else content.decode(encoding).encode()
     except (SyntaxError, ValueError, LookupError):
         return content
 

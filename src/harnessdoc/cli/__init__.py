@@ -1,7 +1,6 @@
 """The `harnessdoc` command. Each subcommand is a module with `configure(parser)` and `run(args) -> int`."""
 
 import argparse
-import gc
 import importlib
 import io
 import os
@@ -33,7 +32,7 @@ COMMANDS = {
     "mcp": "serve these commands to a coding agent, over stdio",
     "skill": "write the skill that tells Claude Code how to use them",
 }
-_ANALYSING = ("check", "scan", "explain", "init", "diff")
+_ANALYSING = {"check", "scan", "explain", "init", "diff", "baseline"}
 INTERRUPTED = 130
 BROKEN_PIPE = 141
 
@@ -65,13 +64,12 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def script() -> int:
     """`main`, for a process that ends with it."""
-    if sys.argv[1:2] and sys.argv[1] in _ANALYSING:
-        from harnessdoc.process import declare_brief
+    if _ANALYSING.isdisjoint(sys.argv[1:2]):
+        return main()
+    from harnessdoc.process import brief
 
-        declare_brief()
-    status = main()
-    gc.freeze()  # Or Python would go over every object once more on its way out.
-    return status
+    with brief():
+        return main()
 
 
 def _parse(argv: list[str]) -> argparse.Namespace:

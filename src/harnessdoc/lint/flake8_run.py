@@ -1,7 +1,9 @@
 """One process's share of a flake8 run. Each project is checked once, however many of its files arrive."""
 
 import argparse
+import contextlib
 import functools
+import multiprocessing
 import os
 from pathlib import Path
 
@@ -16,6 +18,7 @@ from harnessdoc.lint.outcome import Outcome, in_order
 from harnessdoc.lint.output.wording import one_line
 from harnessdoc.lint.root import absolute, declared_root, find_root
 from harnessdoc.lint.sources import encode_source, read_source
+from harnessdoc.process import brief
 from harnessdoc.results import FileError
 from harnessdoc.terminal import printable
 
@@ -68,7 +71,9 @@ class Run:
     def _check(self, root: Path, overlays: dict[Path, bytes]) -> Outcome:
         options = Options(tracked_only=self.options.harnessdoc_tracked_only, overlays=overlays)
         try:
-            return check_project(root, [root, *self._ignored_by_git(root)], options)[0]
+            # An editor may keep flake8's own process for hours, but a worker ends with the run.
+            with brief() if multiprocessing.parent_process() else contextlib.nullcontext():
+                return check_project(root, [root, *self._ignored_by_git(root)], options)[0]
         except (HarnessdocError, OSError) as error:
             return Outcome(root, errors=(FileError("", str(error)),))
 
