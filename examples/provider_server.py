@@ -181,6 +181,10 @@ class Handler(BaseHTTPRequestHandler):
         blocks = blocks_of(call.request)
         with server.lock:
             server.requests.append(request)
+        if api == "aside":
+            size = sum(map(size_of, blocks))
+            return self.answer(200, "application/json", encode({"input_tokens": size, "totalTokens": size}))
+        with server.lock:
             answer = refusal(request, blocks, server.context_window) or (
                 server.script.pop(0) if server.script else None
             )

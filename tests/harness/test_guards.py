@@ -1,7 +1,10 @@
+import asyncio
 import json
 
+import anthropic
 import openai
 import pytest
+from google import genai
 
 from harnessdoc.runtime.harness import Blocked
 from harnessdoc.runtime.harness.guards import Redact
@@ -103,3 +106,29 @@ def test_shell_output_and_citations_are_redacted(load, asker, server):
         client.responses.create(model="gpt-5-mini", input=[shell])
         asker(harness)([{"role": "assistant", "content": [cited]}])
     assert [request.content.count(b"[email]") for request in server.requests] == [2, 1]
+
+
+def test_requests_that_ask_for_no_reply_are_redacted_and_cost_no_budget(load, server):
+    harness = load("{guards: {redact: [email]}, budget: {max_model_calls: 1}}", "models: {small: claude-haiku-4-5}")
+    text = "I am ann@example.org"
+    messages = [{"role": "user", "content": text}]
+    claude, claude_async, gpt, gemini = map(
+        harness.instrument, [anthropic.Anthropic(), anthropic.AsyncAnthropic(), openai.OpenAI(), genai.Client()]
+    )
+    with harness.run("t") as run:
+        assert claude.messages.count_tokens(model="small", messages=messages).input_tokens
+        asyncio.run(claude_async.messages.count_tokens(model="small", messages=messages))
+        gpt.responses.input_tokens.count(model="gpt-5-mini", input=text)
+        gpt.moderations.create(input=[text])
+        gpt.conversations.create(items=messages)
+        gemini.models.count_tokens(model="gemini-2.5-flash", contents=text)
+        gemini.caches.create(model="gemini-2.5-flash", config={"contents": text})
+    assert [b"I am [email]" in request.content for request in server.requests] == [True] * 7
+    assert (server.requests[0].model, run.model_calls) == ("claude-haiku-4-5", 0)
+
+
+def test_a_scripted_task_sends_no_token_count(load, server):
+    harness = load("{replies: []}")
+    with pytest.raises(Blocked, match="scripted"), harness.run("t"):
+        harness.instrument(anthropic.Anthropic()).messages.count_tokens(model="claude-haiku-4-5", messages=[])
+    assert not server.requests

@@ -26,10 +26,15 @@ from harnessdoc.runtime.framing import encode, parsed
 from harnessdoc.runtime.replies import Json, Reply
 
 # "other" is a billed request that is no conversation in one of the first four formats: embeddings, images, batches,
-# Gemini's Interactions, Bedrock's Converse.
-Api = Literal["messages", "chat", "responses", "gemini", "other"]
+# Gemini's Interactions, Bedrock's Converse. An "aside" carries the user's words but asks for no reply: a token count,
+# a moderation check, a conversation or a cache that the provider is to keep.
+Api = Literal["messages", "chat", "responses", "gemini", "other", "aside"]
 
 _PATHS: dict[Api, re.Pattern[str]] = {
+    "aside": re.compile(
+        r"/(count_tokens|count-tokens:rawPredict|responses/input_tokens|moderations|cachedContents"
+        r"|conversations(/.+/items)?|threads(/.+/messages)?)$|:(count|compute)Tokens$"
+    ),
     "messages": re.compile(r"/v1/messages$|anthropic[./].*(/invoke(-with-response-stream)?|[rR]awPredict)$"),
     "chat": re.compile(r"/chat/completions$"),
     "responses": re.compile(r"/responses$"),
@@ -49,7 +54,7 @@ class Stop(BaseException):
 
 
 def api_at(path: str) -> Api | None:
-    """The format of a POST to `path`, or None if no model is called there."""
+    """The format of a POST to `path`, or None if no conversation is sent there."""
     return next((api for api, pattern in _PATHS.items() if pattern.search(path)), None)
 
 
@@ -143,7 +148,7 @@ class Listener:
 
     To refuse a request, withhold a response or end a stream, raise Stop or a subclass. Any other exception becomes
     the cause of a Stop, because an SDK would take it for a broken connection and try again. When `call.is_async`,
-    `before` and `after` may return an awaitable.
+    `before`, `after` and `aside` may return an awaitable.
     """
 
     def before(self, call: Call) -> Awaitable[None] | None:
@@ -168,6 +173,10 @@ class Listener:
         It must not raise. For a stream that the application dropped, the garbage collector calls it, on any thread
         and between any two statements: take only re-entrant locks.
         """
+
+    def aside(self, call: Call) -> Awaitable[None] | None:
+        """As `before`, for a request whose `api` is "aside". No other hook hears of it."""
+        return None
 
     def unseen(self, description: str) -> None:
         """A call is about to leave by a way that no other hook hears of. Raise Stop to refuse it."""

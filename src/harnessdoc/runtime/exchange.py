@@ -19,6 +19,9 @@ def send(send_on: Callable[[Any], Any], request: Any, listeners: Sequence[Listen
     exchange = _Exchange.of(request, listeners, is_async=False)
     if exchange is None:
         return send_on(request)
+    if exchange.call.api == "aside":
+        _tell(listeners, "aside", exchange.call)
+        return send_on(exchange.outgoing())
     response = None
     try:
         _tell(listeners, "before", exchange.call)
@@ -48,6 +51,9 @@ async def send_async(send_on: Callable[[Any], Awaitable[Any]], request: Any, lis
     exchange = _Exchange.of(request, listeners, is_async=True)
     if exchange is None:
         return await send_on(request)
+    if exchange.call.api == "aside":
+        await _tell_async(listeners, "aside", exchange.call)
+        return await send_on(exchange.outgoing())
     response = None
     try:
         await _tell_async(listeners, "before", exchange.call)

@@ -63,6 +63,9 @@ class Controlled(Listener):
     def after(self, call: Call) -> Awaitable[None] | None:
         return _carry_out(call, _receive(call.state[_Step], call))
 
+    def aside(self, call: Call) -> Awaitable[None] | None:
+        return _carry_out(call, _prepare_aside(current_run.get() or self._harness.stray_run(), call))
+
     def unseen(self, description: str) -> None:
         run = current_run.get() or self._harness.stray_run()
         if run.budgets or any(run.settings["guards"].values()) or "replies" in run.settings:
@@ -98,12 +101,7 @@ async def _prepare(step: _Step, call: Call) -> None:
     if step.question and call.api != "other":
         for role, text in step.question.turns:
             add_turn(call.request, call.api, role, text)
-    if run.has("input"):
-        for holder, key in request_texts(call.request):
-            text = holder[key]
-            if text not in run.inputs:
-                run.inputs[text] = await run.fire("input", text, step.id)
-            holder[key] = run.inputs[text]
+    await _pass_inputs(run, call, step.id)
     if call.api == "other":  # The task's model is for conversations, and would not serve an embedding.
         model = run.harness.config.models.get(call.model, call.model)
     else:
@@ -120,6 +118,23 @@ async def _prepare(step: _Step, call: Call) -> None:
         about["gen_ai.provider.name"] = _PROVIDERS[call.api]
     operation = {"gemini": "generate_content", "other": call.path.rpartition("/")[2]}.get(call.api, "chat")
     step.span = run.trace.start_span(operation, call.model, about)
+
+
+async def _prepare_aside(run: Run, call: Call) -> None:
+    if "replies" in run.settings:
+        raise Blocked(f"the task's replies are scripted, so nothing is sent to {call.path}")
+    await _pass_inputs(run, call, run.trace.new_id())
+    if model := run.harness.config.models.get(call.model):
+        call.model = model
+
+
+async def _pass_inputs(run: Run, call: Call, subject: str) -> None:
+    if run.has("input"):
+        for holder, key in request_texts(call.request):
+            text = holder[key]
+            if text not in run.inputs:
+                run.inputs[text] = await run.fire("input", text, subject)
+            holder[key] = run.inputs[text]
 
 
 async def _receive(step: _Step, call: Call) -> None:
