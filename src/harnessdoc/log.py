@@ -12,6 +12,7 @@ from enum import Enum
 from types import FrameType
 from typing import Any
 
+LOG_VERSION = 1
 current_task: ContextVar[object] = ContextVar("harnessdoc_task", default=None)
 
 # Only what is named here is written, so a field that a provider adds cannot carry text into the log.
@@ -126,7 +127,7 @@ def _ends_in_mid_line(path: str) -> bool:
 
 
 def line_about(task_id: object, site: str | None = None, model: str | None = None) -> dict[str, object]:
-    line: dict[str, object] = {"ts": int(time.time() * 1000) / 1000}
+    line: dict[str, object] = {"log_version": LOG_VERSION, "ts": int(time.time() * 1000) / 1000}
     if task_id is not None:
         # Encoders differ over other types, and a call must get the same id as its outcome.
         task_id = task_id.value if isinstance(task_id, Enum) else task_id

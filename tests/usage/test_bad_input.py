@@ -38,6 +38,7 @@ TWO = [wrapped(message(id="a")), wrapped(message(id="b"))]
         (chat(cached_tokens=1001), "more cached tokens"),
         (message(1, 1, 0, 5, cache_creation={"ephemeral_1h_input_tokens": 6}), "more than the whole"),
         ({"usage": {"tokens": 5}}, "no input count"),
+        (wrapped(message(), log_version=2), "format version 2; upgrade harnessdoc"),
         ({**chat(), "usage": None}, "never gives"),
         ({**chat(id=None), "usage": None}, "no usage"),
         (wrapped({"text": "hi"}, "t"), "no usage"),

@@ -1,5 +1,6 @@
 """Tells what each decoded line is, and collects what it holds."""
 
+from harnessdoc.log import LOG_VERSION
 from harnessdoc.usage.agent_results import SUMMED, AgentEvent
 from harnessdoc.usage.counts import from_gemini, from_usage, set_tier, with_iterations
 from harnessdoc.usage.outcomes import outcome_of
@@ -26,6 +27,8 @@ class Collector:
 
     def add(self, line: Line, number: int) -> bool:
         """Whether the line was of a known kind. Raises Unreadable."""
+        if isinstance(line.log_version, int) and line.log_version > LOG_VERSION:
+            raise Unreadable(f"it has format version {line.log_version}; upgrade harnessdoc to read it")
         if line.type == "outcome":
             return self._outcome(line)
         if line.resourceSpans is not None or _is_flat_span(line):

@@ -5,7 +5,7 @@ It takes half of the time of `lines.Collector`, which gets every other line and 
 
 from collections.abc import Iterator
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 
@@ -23,6 +23,7 @@ _NAIVE_EPOCH = _EPOCH.replace(tzinfo=None)
 class _Plain(msgspec.Struct, gc=False):
     """A line fails to decode if a field is of another type, so one typed None must be absent."""
 
+    log_version: Literal[1] = 1
     ts: datetime | float | None = None
     task_id: str | int | None = None
     site: str | None = None

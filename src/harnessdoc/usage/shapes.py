@@ -132,6 +132,7 @@ class Line(Struct, gc=False):
     """A log line, or any envelope or response inside one."""
 
     # Our own wrapper, and outcomes
+    log_version: Any = None
     ts: Any = None
     task_id: Any = None
     site: Any = None
