@@ -19,17 +19,12 @@ from pathlib import Path
 
 import timing
 from corpus.score import unpack
-from timing import FINDINGS_OR_NONE, HARNESSDOC, Job, Timing, duration, peak_megabytes, print_head, print_row, ratios
+from timing import FINDINGS_OR_NONE, HARNESSDOC, Timing, duration, peak_megabytes, print_head, print_row, ratios
 
 LABEL = Path(__file__).parent / "corpus" / "labels" / "gptme.json"
 PARTS = ("check", "flake8", "growth")
 UNRELATED_FILES = 7
 COPIES = 10
-
-
-def medians(jobs: dict[str, Job], rounds: int) -> dict[str, Timing]:
-    taken = [{name: job() for name, job in jobs.items()} for _ in range(rounds)]
-    return {name: timing.median(each[name] for each in taken) for name in jobs}
 
 
 def check(project: Path, timer=timing.timed) -> Timing:
@@ -68,7 +63,7 @@ def against_tokenlint(project: Path, tokenlint: Path, rounds: int) -> None:
         **{file: partial(after_editing, project, file) for file in with_sites + unrelated},
     }
     jobs["tokenlint"]()  # Compiles it.
-    times = medians(jobs, rounds)
+    times = timing.medians(jobs, rounds)
 
     def row(title: str, name: str, target: str) -> None:
         memory = f"{peak_megabytes(jobs[name]):.0f} MB"
@@ -95,7 +90,7 @@ def against_flake8(project: Path, rounds: int) -> None:
     }
     timing.settle()
     jobs["With it, warm cache"]()
-    times = medians(jobs, rounds)
+    times = timing.medians(jobs, rounds)
     alone = times["Without the plugin"]
     print_head("`flake8`", "Time", "Added (target: 10%)", "In CPU time")
     for name, took in times.items():
@@ -104,13 +99,9 @@ def against_flake8(project: Path, rounds: int) -> None:
 
 def growth(project: Path, copies: Path, rounds: int) -> None:
     projects = {"One copy": project, f"{COPIES} copies": copies}
-    jobs = {name: partial(uncached, folder) for name, folder in projects.items()}
-    sites = {name: len(timing.call_sites(folder)) for name, folder in projects.items()}
-    times = medians(jobs, rounds)
-    print_head("No cache", "Call sites", "Time", "Against one copy (target: 12)", "In CPU time", "Peak memory")
-    for name, took in times.items():
-        memory = f"{peak_megabytes(jobs[name]):.0f} MB"
-        print_row(name, str(sites[name]), duration(took.wall), *ratios(took, times["One copy"]), memory)
+    titles = [f"{name}, {len(timing.call_sites(folder))} call sites" for name, folder in projects.items()]
+    jobs = [partial(uncached, folder) for folder in projects.values()]
+    timing.print_against_first(dict(zip(titles, jobs, strict=True)), rounds)
 
 
 def main() -> None:

@@ -9,24 +9,16 @@ import argparse
 import asyncio
 import os
 import statistics
-import subprocess
-import sys
-import tempfile
 import time
 from pathlib import Path
 
 from lsprotocol import types
 from pygls.lsp.client import LanguageClient
-
-HARNESSDOC = str(Path(sys.executable).with_name("harnessdoc"))
+from timing import FINDINGS_OR_NONE, HARNESSDOC, scratch_folder, timed_with_empty_cache
 
 
 def uncached_check(project: Path) -> float:
-    start = time.perf_counter()
-    subprocess.run(
-        [HARNESSDOC, "check", "--no-cache", "--fail-on=none"], cwd=project, stdout=subprocess.PIPE, check=True
-    )
-    return time.perf_counter() - start
+    return timed_with_empty_cache(HARNESSDOC, "check", cwd=project, statuses=FINDINGS_OR_NONE).wall
 
 
 def megabytes(pid: int) -> float:
@@ -73,11 +65,10 @@ def main() -> None:
     parser.add_argument("--pause", type=float, default=0.25, help="seconds between an answer and the next edit")
     args = parser.parse_args()
     for file in args.files:
-        with tempfile.TemporaryDirectory() as cache:
-            os.environ["HARNESSDOC_CACHE_DIR"] = cache
-            checks = [uncached_check(args.project)]
+        with scratch_folder():
+            uncached_check(args.project)  # Compiles it.
             seconds, memory = asyncio.run(edit(args.project, file, args.edits, args.pause))
-            checks += [uncached_check(args.project) for _ in range(2)]
+            checks = [uncached_check(args.project) for _ in range(3)]
         check, median = statistics.median(checks), statistics.median(seconds)
         slow, fifth = statistics.quantiles(seconds, n=20)[-1], max(1, len(memory) // 5)
         peaks = ", ".join(f"{max(memory[start : start + fifth]):.0f}" for start in range(0, len(memory), fifth))

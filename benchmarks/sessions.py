@@ -7,14 +7,13 @@ import argparse
 import json
 import os
 import random
-import statistics
-import subprocess
 import sys
-import tempfile
-import time
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from pathlib import Path
+
+import timing
 
 MODELS = ["claude-opus-4-6", "claude-sonnet-4-6", "claude-haiku-4-5-20251001"]
 MESSAGES_PER_FILE = 150
@@ -67,12 +66,6 @@ def generate(folder: Path, messages: int) -> None:
         path.write_text("".join(json.dumps(line, separators=(",", ":")) + "\n" for line in transcript(number, rng)))
 
 
-def timed(command: list[str], **variables: str) -> tuple[float, dict]:
-    start = time.perf_counter()
-    done = subprocess.run(command, env=os.environ | variables, capture_output=True, check=True)
-    return time.perf_counter() - start, json.loads(done.stdout)
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("ccusage")
@@ -80,26 +73,28 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--folder", type=Path, help="keep the transcripts here, and reuse them")
     args = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = args.folder or Path(scratch, "claude")
+    with timing.scratch_folder() as scratch:
+        folder = args.folder or scratch / "claude"
         if not folder.exists():
             generate(folder, args.messages)
         files = sorted(folder.rglob("*.jsonl"))
         print(f"{sum(path.stat().st_size for path in files) / 1e6:.0f} MB in {len(files)} files")
-        ours = [str(Path(sys.executable).with_name("harnessdoc")), "sessions", str(folder), "--json"]
+        os.environ["CLAUDE_CONFIG_DIR"] = str(folder)
+        ours = [timing.HARNESSDOC, "sessions", folder, "--json"]
         theirs = [args.ccusage, "claude", "daily", "--offline", "--json"]
-        times: dict[str, list[float]] = {}
-        for round_ in range(args.rounds):
-            seconds, peer = timed(theirs, CLAUDE_CONFIG_DIR=str(folder))
-            times.setdefault("ccusage", []).append(seconds)
-            for name in ("first run", "repeat", "one file changed"):
-                if name == "one file changed":
-                    files[0].touch()
-                seconds, result = timed(ours, HARNESSDOC_CACHE_DIR=f"{scratch}/cache{round_}")
-                times.setdefault(name, []).append(seconds)
-    for name, seconds in times.items():
-        median = statistics.median(seconds)
-        print(f"{name:17} {median:.3f} s  {median / statistics.median(times['ccusage']):.2f}x")
+        result, peer = (json.loads(timing.output_of(*command)) for command in (ours, theirs))
+
+        def after_a_change() -> timing.Timing:
+            files[0].touch()
+            return timing.timed(*ours)
+
+        jobs = {
+            "ccusage": partial(timing.timed, *theirs),
+            "First run": partial(timing.timed_with_empty_cache, *ours),
+            "Repeat": partial(timing.timed, *ours),
+            "One file changed": after_a_change,
+        }
+        timing.print_against_first(jobs, args.rounds)
     totals = peer["totals"]
     expected = [totals[key] for key in ("inputTokens", "cacheReadTokens", "cacheCreationTokens", "outputTokens")]
     print(f"tokens  {list(result['tokens'].values())}, ccusage {expected}")

@@ -82,6 +82,12 @@ def median(timings: Iterable[Timing]) -> Timing:
     return Timing(statistics.median(walls), None if None in cpus else statistics.median(cpus))
 
 
+def medians(jobs: dict[str, Job], rounds: int) -> dict[str, Timing]:
+    """The jobs take turns, so that a change in the machine's load falls on all of them."""
+    taken = [{name: job() for name, job in jobs.items()} for _ in range(rounds)]
+    return {name: median(each[name] for each in taken) for name in jobs}
+
+
 def peak_megabytes(job: Callable[[], object]) -> float:
     """The most that the processes below this one hold together during the job, as summed proportional set sizes.
 
@@ -177,6 +183,14 @@ def duration(seconds: float) -> str:
 def ratios(ours: Timing, theirs: Timing) -> tuple[str, str]:
     """Of wall time, and of CPU time."""
     return f"{ours.wall / theirs.wall:.2f}", f"{ours.cpu / theirs.cpu:.2f}" if ours.cpu and theirs.cpu else ""
+
+
+def print_against_first(jobs: dict[str, Job], rounds: int) -> None:
+    times = medians(jobs, rounds)
+    first = next(iter(times.values()))
+    print_head("Run", "Time", "Ratio", "In CPU time", "Peak memory")
+    for name, took in times.items():
+        print_row(name, duration(took.wall), *ratios(took, first), f"{peak_megabytes(jobs[name]):.0f} MB")
 
 
 def print_head(*columns: str) -> None:

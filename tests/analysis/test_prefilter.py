@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from harnessdoc.analysis import prefilter
+from harnessdoc.analysis import prefilter, sdks
 from harnessdoc.lint import engine
 from harnessdoc.lint.config import load_config
 
@@ -17,7 +17,9 @@ PROJECTS = sorted(
 
 
 def every_file(project, wrappers):
-    return {file: prefilter.every_name(wrappers) for file in project.python_files}
+    methods = {method for sdk in (*sdks.SDKS, sdks.HTTP) for method in sdk.methods.split()}
+    names = {*methods, prefilter.ANY_CALL, *(wrapper.function.rpartition(".")[2] for wrapper in wrappers)}
+    return {file: sorted(names) for file in project.python_files}
 
 
 @pytest.mark.parametrize("root", PROJECTS, ids=lambda path: path.name)

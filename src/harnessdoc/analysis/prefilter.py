@@ -17,21 +17,12 @@ _AFTER_RESOURCE = ("with_raw_response", "with_streaming_response", "batches", "r
 
 def candidate_files(project: Project, wrappers: tuple[Wrapper, ...]) -> dict[str, list[str]]:
     names: dict[str, set[str]] = defaultdict(set)
-    declared = [(name, _using(project, "word", [name])) for name in _wrapper_names(wrappers)]
+    wrapper_names = [_last_name(wrapper.function) for wrapper in wrappers]
+    declared = [(name, _using(project, "word", [name])) for name in wrapper_names]
     for name, files in (*_sdk_calls(project), *_http_calls(project), *declared):
         for file in files:
             names[file].add(name)
     return {file: sorted(found) for file, found in sorted(names.items())}
-
-
-def every_name(wrappers: tuple[Wrapper, ...]) -> list[str]:
-    """What each file is searched for when the prefilter is off."""
-    methods = {method for sdk in (*sdks.SDKS, sdks.HTTP) for method in sdk.methods.split()}
-    return sorted({*methods, ANY_CALL, *_wrapper_names(wrappers)})
-
-
-def _wrapper_names(wrappers: tuple[Wrapper, ...]) -> list[str]:
-    return [_last_name(wrapper.function) for wrapper in wrappers]
 
 
 def _last_name(dotted: str) -> str:

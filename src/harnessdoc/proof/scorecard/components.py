@@ -1,8 +1,8 @@
 """Each component's score, and the evidence for it."""
 
-import json
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import lru_cache
 from itertools import pairwise
 from statistics import fmean
 from typing import Any
@@ -130,7 +130,7 @@ def _stability(events: list[Event]) -> Part:
         ),
         "evidence_free_of_provider_keys": (
             "events have a provider's API key or field names in their evidence",
-            [event for event in events if event.evidence_ref and _has_provider_key(event.evidence_ref)],
+            [event for event in events if (ref := event.evidence_ref) and _has_provider_key(tuple(ref), repr(ref))],
         ),
         "event_types_portable": (
             "events are of a type that is not portable",
@@ -144,10 +144,11 @@ def _stability(events: list[Event]) -> Part:
     return _part(_mean(rates.values()), float(bool(events)), rates, events, findings)
 
 
-def _has_provider_key(evidence: dict[str, Any]) -> bool:
-    names = map(str.lower, evidence)
+@lru_cache(maxsize=1024)  # Most events repeat another's evidence.
+def _has_provider_key(fields: tuple[str, ...], written: str) -> bool:
+    names = map(str.lower, fields)
     has_field = any(name in _PROVIDER_FIELDS or name.startswith(_PROVIDER_PREFIXES) for name in names)
-    return has_field or bool(SECRET.search(json.dumps(evidence)))
+    return has_field or bool(SECRET.search(written))
 
 
 def _part(
