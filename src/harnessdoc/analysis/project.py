@@ -5,7 +5,7 @@ import hashlib
 import os
 import stat
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -40,10 +40,12 @@ class Journal(NamedTuple):
 
 
 class Project:
-    def __init__(self, root: Path, files: Iterable[str], overlays: Mapping[str, bytes]) -> None:
+    def __init__(self, root: Path, files: Iterable[str], overlays: Mapping[str, bytes], named: Sequence[str]) -> None:
+        """The files in `named` are Python, whatever their names end in."""
         self.root = root
-        self.files = sorted({*files, *overlays})
-        self.python_files = [file for file in self.files if file.endswith(".py")]
+        self.files = sorted({*files, *overlays, *named})
+        self.scripts = sorted(file for file in named if not file.endswith(".py"))
+        self.python_files = [file for file in self.files if file.endswith(".py") or file in self.scripts]
         self.overlays = overlays
         self.journal = Journal.empty()
         self._contents: dict[str, bytes | Unreadable] = dict(overlays)

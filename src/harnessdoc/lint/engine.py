@@ -31,7 +31,7 @@ def open_project(
     listed = list_files(root, settings.exclude, tracked_only=tracked_only)
     # git still lists a file that was deleted and not staged, and lists links that lead nowhere.
     present = (file for file in listed if not file.endswith(".py") or os.path.exists(f"{root}/{file}"))
-    return Project(root, [*present, *named], overlays)
+    return Project(root, present, overlays, named)
 
 
 def analyse(
@@ -46,7 +46,7 @@ def analyse(
     """`overlays` holds unsaved content. Files in `named` count even if they are ignored, and must parse."""
     project = open_project(root, settings, overlays, named, tracked_only)
     if use_cache:
-        cache = Cache(root, (settings, tracked_only))
+        cache = Cache(root, (settings, tracked_only, project.scripts))
         with cache.locked():
             before = cache.load()
             snapshot = _refresh(project, settings, before)
