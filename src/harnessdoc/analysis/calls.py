@@ -115,7 +115,7 @@ class Calls:
         scope = scope_of(function.node)
         once = once or arguments.frame.once or bool(scope.decorator_names & _MEMOISERS)
         frame = Frame(self._evaluator, scope, function.closure, bind(function, arguments), arguments.frame, once)
-        frame.account = arguments.frame.account
+        frame.account, frame.called_at = arguments.frame.account, arguments.node
         return frame
 
     def at_run_time(self, function: Function, positional: list[Value]) -> Value:

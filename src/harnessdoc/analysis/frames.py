@@ -67,6 +67,7 @@ class Frame:
         self.scope = scope
         self.closure = closure
         self.caller = caller
+        self.called_at: Node | None = None  # The call in `caller` that starts it.
         self.once = once  # It runs at import, or its result is kept, so a clock read in it does not change.
         self.on_route = False  # It leads to the call site, and is not just computing a value.
         self.account: Account | None = None

@@ -11,7 +11,7 @@ from harnessdoc.analysis.evaluator import Evaluator
 from harnessdoc.analysis.options import Pick
 from harnessdoc.analysis.source import place_of, scope_of, source_of
 from harnessdoc.analysis.strings import render
-from harnessdoc.analysis.syntax import Node, owner, variable_shown, words
+from harnessdoc.analysis.syntax import LOOPS, Node, owner, variable_shown, words
 from harnessdoc.analysis.values import (
     ABSENT,
     LOST,
@@ -64,6 +64,7 @@ class Prefix:
         self._nesting = 0
         self._repeated = False
         self._has_history = False
+        self._volatile: dict[int, provenance.Volatile] = {}  # By the index of its segment.
 
     def tools(self, value: Value) -> None:
         self._data(value, 0)
@@ -77,7 +78,11 @@ class Prefix:
     def marker(self, at: Node) -> None:
         self._add(Kind.MARKER, "", at)
 
-    def history(self) -> None:
+    def history(self, loop: Node | None = None) -> None:
+        """`loop` adds the turns. Without one around the call, they come from earlier runs of all the code in view."""
+        for index, value in () if self._repeated and loop not in self._loops else self._volatile.items():
+            if not (isinstance(loop, LOOPS) and loop in self._loops) or value.may_change_within(loop):
+                self.segments[index] = self.segments[index]._replace(per_item=True)
         self._section = "messages"
         self._has_history = True
         self._add(Kind.HISTORY, "earlier turns", self._at)
@@ -112,7 +117,7 @@ class Prefix:
             inner, was_repeated = self._pick(item.value), self._repeated
             adds_turns = add_one == self._message
             if item.loop is not None and item.shuffled_at is None and adds_turns:
-                self.history()
+                self.history(item.loop)
                 if type(inner) is not Seq or inner.items:
                     self.grown_by.add(item.loop)
             else:
@@ -286,6 +291,7 @@ class Prefix:
         if type(value) is Text:
             return self._text(value)
         if found := provenance.volatile(value, hole.spec):
+            self._volatile[len(self.segments)] = found
             return self._add(Kind.VOLATILE, found.what, hole.node, source=place_of(found.node))
         self.unknowns.append(value)
         own_name = value.name if type(value) is Opaque else ""

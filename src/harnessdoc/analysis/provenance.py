@@ -4,8 +4,11 @@ import re
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
+from astroid import nodes
+
 from harnessdoc.analysis import sdks
-from harnessdoc.analysis.syntax import LOOPS, Node, ancestry, word_set, words
+from harnessdoc.analysis.frames import Frame
+from harnessdoc.analysis.syntax import LOOPS, Node, ancestry, contains, word_set, words
 from harnessdoc.analysis.values import (
     Choice,
     Hole,
@@ -61,6 +64,18 @@ MAX_OPERATIONS = 8  # Between a value and the call that made it.
 class Volatile(NamedTuple):
     what: str
     node: Node
+    frame: Frame
+
+    def may_change_within(self, loop: Node) -> bool:
+        """Whether it is made in `loop`, or by a function that is called there."""
+        node, frame = self.node, self.frame
+        while not contains(loop, node):
+            if frame.caller is None:
+                return False
+            node, frame = frame.called_at, frame.caller
+            if not isinstance(node, nodes.Call):  # A property, which is read we do not know where.
+                break
+        return True
 
 
 def volatile(value: Value, spec: str = "", depth: int = MAX_OPERATIONS) -> Volatile | None:
@@ -87,7 +102,7 @@ def _volatile_link(link: Opaque, depth: int) -> Volatile | None:
         # These three format the time that they are given, if they are given one.
         formats = {"strftime": 1, "ctime": 0, "asctime": 0}
         reads_clock = link.name not in formats or len(link.arguments.positional) <= formats[link.name]
-        return Volatile(_WHAT[link.path], link.node) if reads_clock and not at_import else None
+        return Volatile(_WHAT[link.path], link.node, link.arguments.frame) if reads_clock and not at_import else None
     if link.arguments is not None and link.path in _CONVERSIONS:
         return volatile(link.arguments.get(0), depth=depth)
     if link.path in ("?+", "?-", "?*") or link.path.startswith("?[:"):

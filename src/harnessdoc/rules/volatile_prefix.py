@@ -6,7 +6,8 @@ Providers cache a request by its exact prefix. A value that differs on each requ
 so that text is billed in full each time. The finding is low if what follows is known to be too small to cache.
 
 It stays silent if the value has day resolution or coarser, is computed once at import, stands behind the last cache
-marker, or has nothing fixed behind it.
+marker, or has nothing fixed behind it. A value that is made once, before an agent's loop, does not spoil the history
+that the loop builds.
 
 ## Example
 ```python
@@ -54,9 +55,16 @@ def _spoils(request: Request, index: int) -> bool:
     behind = _behind(request, index)
     if request.segments[index].section == "messages":
         return static_tokens(behind) >= _LEAST_IN_A_TURN
-    return static_tokens(behind) >= _LEAST_IN_SYSTEM or any(
-        segment.kind in (Kind.HISTORY, Kind.MARKER) for segment in behind
+    return (
+        static_tokens(behind) >= _LEAST_IN_SYSTEM
+        or any(segment.kind is Kind.MARKER for segment in behind)
+        or _spoils_history(request.segments[index], behind)
     )
+
+
+def _spoils_history(value: Segment, behind: Sequence[Segment]) -> bool:
+    """A value that is made once for a whole conversation is the same on each of its turns."""
+    return value.per_item and value.section != "messages" and any(segment.kind is Kind.HISTORY for segment in behind)
 
 
 def check(site: CallSite, request: Request, context: Context) -> Iterator[Problem]:
@@ -68,7 +76,7 @@ def check(site: CallSite, request: Request, context: Context) -> Iterator[Proble
     ahead = request.segments[:index]
     is_lost = request.marked and not any(segment.kind is Kind.MARKER for segment in ahead)
     tokens = static_tokens([*(ahead if is_lost else ()), *behind])
-    has_history = value.section != "messages" and any(segment.kind is Kind.HISTORY for segment in behind)
+    has_history = _spoils_history(value, behind)
     may_be_more = any(segment.kind is Kind.UNKNOWN and segment.section != "messages" for segment in behind)
     is_small = tokens < cacheable_minimum(request) and not has_history and not may_be_more
     losses = {f"about {tokens:,} fixed tokens": tokens, "the conversation history": has_history}
