@@ -105,6 +105,7 @@ def test_the_command_and_flake8_agree(project, run):
 def test_messages_name_what_a_maintainer_would_look_for(run):
     output = run("harnessdoc", "check", "--output-format", "concise", cwd=FIXTURES / "near_misses").stdout
     assert "Per-request input (`title`)" in output
+    assert "Per-request input (`heading`)" in output
     assert 'Per-request input (`state["draft"]`)' in output
     assert "on every call from every_call_of_shared_wrapper.py:" in output
     assert "the new value of `attempt` goes to another parameter" in output

@@ -118,6 +118,10 @@ def written_path(node: Node) -> str:
 
 def variable_shown(node: Node) -> str:
     """The variable that an expression shows, perhaps tidied: "title" for `title.strip()`. Empty if there is none."""
+    if isinstance(node, nodes.BinOp) and node.op == "+":
+        operands = (side for side in (node.left, node.right) if not isinstance(side, nodes.BinOp))
+        names = [name for name in map(variable_shown, operands) if name and not name.isupper()]
+        return names[0] if len(names) == 1 else ""
     while isinstance(node, nodes.Call) and (last_name(node.func) in _TIDYING or last_name(node.func) in _SHOWING):
         node = next(iter(node.args), None) if last_name(node.func) in _SHOWING else getattr(node.func, "expr", None)
     key = node.slice if isinstance(node, nodes.Subscript) else None

@@ -5,7 +5,8 @@ Finds per-request input that comes ahead of fixed text which is large enough to 
 A cache matches from the start of the request, so fixed text behind the input is billed in full each time. In the other
 order it is cached.
 
-It stays silent if the fixed text is short or unknown, the input is the same on every call, or HD001 already fires.
+It stays silent if the fixed text is short, unknown or a follow-up to the model's reply, the input is the same on every
+call, or HD001 already fires.
 
 ## Example
 ```python
@@ -21,14 +22,20 @@ prompt = f"{RUBRIC} Ticket: {ticket}"
 from collections.abc import Iterator
 from itertools import takewhile
 
-from harnessdoc.callsite import CallSite, Kind, Request, static_tokens
+from harnessdoc.callsite import CallSite, Kind, Request, Segment, static_tokens
 from harnessdoc.results import Related
 from harnessdoc.rules.rule import Context, Problem, Rule, cacheable_minimum, cached_share, largest, the_call
 from harnessdoc.rules.volatile_prefix import breaker
 
 
+def _precedes_any_reply(segment: Segment) -> bool:
+    """What follows a reply answers it, and cannot be moved ahead of it."""
+    is_reply = segment.role in ("assistant", "tool") and segment.kind not in (Kind.STATIC, Kind.MARKER)
+    return segment.kind is not Kind.HISTORY and not is_reply
+
+
 def check(site: CallSite, request: Request, context: Context) -> Iterator[Problem]:
-    opening = list(takewhile(lambda segment: segment.kind is not Kind.HISTORY, request.segments))
+    opening = list(takewhile(_precedes_any_reply, request.segments))
     index = next((index for index, segment in enumerate(opening) if segment.kind is Kind.PER_REQUEST), None)
     if index is None or breaker(request) is not None:
         return
