@@ -230,6 +230,7 @@ SYSTEM = ("system", "system_instruction", "systemInstruction", "system_prompt", 
 HISTORY = ("history", "message_history", "previous_response_id", "conversation")
 MESSAGES = ("messages", "contents", "input", "message", "user_prompt", "prompt")
 TOOLS = ("tools", "functions")
+TOOL_SWITCHES = (*TOOLS, "tool_choice", "function_call", "tool_config")
 THINKING = ("thinking", "reasoning", "reasoning_effort", "thinking_config", "thinking_budget", "output_config")
 STRUCTURE = (
     "response_format",

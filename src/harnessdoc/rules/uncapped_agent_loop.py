@@ -5,7 +5,8 @@ Finds a loop or recursion that calls the model again until the model's own outpu
 A model that keeps asking for tools, or never gives the expected answer, runs for ever, and each round usually
 re-sends a longer history.
 
-It stays silent if a turn counter, budget or deadline ends the loop, or if each round waits for a person or a queue.
+It stays silent if a turn counter, budget or deadline ends the loop, if a counter takes the tools away, or if each round
+waits for a person or a queue.
 
 ## Example
 ```python

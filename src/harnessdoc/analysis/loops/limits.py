@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from astroid import nodes
 
+from harnessdoc.analysis import sdks
 from harnessdoc.analysis.callers import Resolver
 from harnessdoc.analysis.frames import Frame
 from harnessdoc.analysis.loops.taint import Flows
@@ -11,11 +12,13 @@ from harnessdoc.analysis.source import scope_of, spelling
 from harnessdoc.analysis.syntax import (
     TRIES,
     Node,
+    Path,
     ancestry,
     branches_taken,
     contains,
     ends_process,
     last_name,
+    variables,
     walk,
     word_set,
     words,
@@ -65,6 +68,30 @@ def is_paced_or_limited(body: Sequence[Node], call: Node, resolver: Resolver, de
         ):
             return True
     return False
+
+
+def withdraws_tools(body: Sequence[Node], counters: set[Path]) -> bool:
+    """Whether a count decides if the model gets tools. Once it has none, it cannot ask for another round."""
+    for branch in body:
+        if isinstance(branch, nodes.If | nodes.IfExp) and variables(branch.test) & counters:
+            decided = walk(*branch.body, *branch.orelse) if isinstance(branch, nodes.If) else _given_to(branch)
+            if any(_option_named(node) in sdks.TOOL_SWITCHES for node in decided):
+                return True
+    return False
+
+
+def _given_to(value: Node) -> list[Node]:
+    """The keyword, key or variable that gets `value`."""
+    parent = value.parent
+    if isinstance(parent, nodes.Dict):
+        return [key for key, entry in parent.items if entry is value]
+    return walk(*parent.targets) if isinstance(parent, nodes.Assign) else [parent]
+
+
+def _option_named(node: Node) -> object:
+    if isinstance(node, nodes.Keyword | nodes.Const):
+        return node.arg if isinstance(node, nodes.Keyword) else node.value
+    return last_name(node) if isinstance(node, nodes.AssignName | nodes.AssignAttr) else None
 
 
 def _returns_a_persons_word(function: Node, resolver: Resolver) -> bool:

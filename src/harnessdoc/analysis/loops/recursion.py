@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from astroid import nodes
 
-from harnessdoc.analysis.loops.limits import ORDERINGS
+from harnessdoc.analysis.loops.limits import ORDERINGS, withdraws_tools
 from harnessdoc.analysis.loops.taint import Flows, overlaps
 from harnessdoc.analysis.source import place_of, scope_of
 from harnessdoc.analysis.syntax import (
@@ -44,7 +44,11 @@ def recursion_around(call: Node, function: Node) -> Iterator[tuple[Node, Loop]]:
             )
             if is_retry and not _changes_request(again, flows):
                 yield again, Loop(place_of(again), "recursion", retries_forever=True, hint=_idle_counter(tests, again))
-        elif any(map(flows.follows_reply, tests)) and not _divides_its_input(again, flows):
+        elif (
+            any(map(flows.follows_reply, tests))
+            and not _divides_its_input(again, flows)
+            and not withdraws_tools(flows.nodes, _counted(again))
+        ):
             yield again, Loop(place_of(again), "recursion", only_model_ends_it=True)
 
 
@@ -60,11 +64,14 @@ def _divides_its_input(again: Node, flows: Flows) -> bool:
     )
 
 
+def _counted(again: Node) -> set[Path]:
+    return variables(*(node.left for node in walk(again) if isinstance(node, nodes.BinOp)))
+
+
 def _idle_counter(tests: Sequence[Node], again: Node) -> str | None:
     """Among tests that limit nothing, one that was meant to."""
     compared = variables(*(test for test in tests if isinstance(test, nodes.Compare) and test.ops[0][0] in ORDERINGS))
-    counted = variables(*(node.left for node in walk(again) if isinstance(node, nodes.BinOp)))
-    names = sorted(".".join(path) for path in compared & counted)
+    names = sorted(".".join(path) for path in compared & _counted(again))
     return f"the new value of `{names[0]}` goes to another parameter" if names else None
 
 

@@ -8,7 +8,7 @@ from astroid import nodes
 
 from harnessdoc.analysis.callers import Resolver
 from harnessdoc.analysis.loops.conditions import Basis, Conditions
-from harnessdoc.analysis.loops.limits import is_paced_or_limited
+from harnessdoc.analysis.loops.limits import is_paced_or_limited, withdraws_tools
 from harnessdoc.analysis.loops.taint import Flows, overlaps
 from harnessdoc.analysis.source import place_of
 from harnessdoc.analysis.syntax import (
@@ -249,7 +249,8 @@ class _Rounds:
             if "limited" in checks:
                 return True
             checked |= {check[1] for check in checks if isinstance(check, tuple)}
-        return bool(checked - self._reset_each_round())
+        reset = self._reset_each_round()
+        return bool(checked - reset) or withdraws_tools(self._flows.nodes, self._conditions.counters - reset)
 
     def _reset_each_round(self) -> set[Path]:
         plain = (statement for statement in self._loop.body if isinstance(statement, nodes.Assign))
