@@ -45,7 +45,7 @@ class Guards:
             if not waiting:
                 return None
             holder = heappop(waiting)[-1]
-            users = self._remember((holder, "users"), partial(self._uses, holder, ("application",)))
+            users = self._remember((holder, "users"), partial(self._uses, holder, ("application", "example")))
 
     def _naming(self, holder: Node) -> tuple[str, ...]:
         return self._loader.project.search("word", holder.name)
@@ -87,6 +87,8 @@ class Guards:
         return [node for node in found if is_property or self._graph.may_mean(node, holder, resolver)]
 
     def _direct_guard(self, holder: Node) -> Place | None:
+        if _is_inline_test(holder):
+            return place_of(holder)
         is_named = any(role_of(file) in GUARDING for file in self._naming(holder))
         uses = (node for node in (self._uses(holder, GUARDING) if is_named else ()) if not _is_introspection(node))
         named = next((place_of(node) for node in uses if self._has_cases(source_of(node).file)), None)
@@ -115,6 +117,12 @@ class Guards:
             return project.exists(cases) and b"{" in project.read(cases)
         except Unreadable:
             return False
+
+
+def _is_inline_test(holder: Node) -> bool:
+    """A test in the file that it tests. Without an assertion, `test_connection` is a health check."""
+    is_named_so = isinstance(holder, nodes.FunctionDef) and holder.name.startswith("test_")
+    return is_named_so and any(isinstance(node, nodes.Assert) for node in walk(*scope_of(holder).node.body))
 
 
 def _has_role(node: Node, roles: tuple[str, ...]) -> bool:

@@ -14,8 +14,14 @@ if TYPE_CHECKING:
 # Never a project's own code, even where nothing ignores them.
 _FOREIGN = re.compile(r"(?:^|/)(?:site-packages|dist-packages|node_modules|__pycache__|\.git|\.venv|\.tox|\.nox)/")
 _TEST = re.compile(r"(?:^|/)(?:tests?/|test_[^/]*$|tests?\.py$|conftest\.py$)|_tests?\.py$")
-_EVAL = re.compile(r"(?:^|/)(?:evals?/|evaluations?/|evals?(?:_(?!util|helper)[^/]*)?\.py$)|_evals?\.py$")
-_EXAMPLE = re.compile(r"(?:^|/)(?:examples?|samples?|demos?|benchmarks?|cookbooks?|tutorials?|docs)/")
+_EVAL = re.compile(
+    r"(?:^|/)(?:evals?/|evaluations?/|(?:evals?|(?:evals?|evaluate|evaluation)_(?!util|helper|service)[^/]*)\.py$)"
+    r"|_evals?\.py$"
+)
+# A folder with a hyphen in its name is no package, unlike `few_shot_examples/`.
+_EXAMPLE = re.compile(
+    r"(?:^|/)(?:examples?|samples?|demos?|benchmarks?|cookbooks?|tutorials?|docs|examples?-[^/]+|[^/]+-examples?)/"
+)
 
 
 def list_files(root: Path, exclude: Sequence[str] = (), *, tracked_only: bool = False) -> list[str]:

@@ -128,8 +128,10 @@ def offline_because(holders: Sequence[Node]) -> str | None:
     for source in sources:
         if found := words(source.file) & _OFFLINE_PATHS:
             return f'its path says "{min(found)}"'
-    if any(role_of(source.file) == "eval" for source in sources):
+    is_script = isinstance(holders[-1], nodes.Module)
+    # An application can have a package or module named for evaluation, but does not run it as a script.
+    if any(role_of(source.file) == "eval" and (is_script or source.lines_holding("__main__")) for source in sources):
         return "it is an eval"
-    if calls & _DATASETS and isinstance(holders[-1], nodes.Module):
+    if calls & _DATASETS and is_script:
         return "it is a script over a data set"
     return None
