@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 from pathlib import Path
 
@@ -193,3 +194,35 @@ def test_what_git_cannot_give_is_an_error(commit, harnessdoc):
     shutil.rmtree(".git")
     code, _, err = harnessdoc("diff", "HEAD")
     assert (code, "not in a git repository" in err) == (2, True)
+
+
+def test_a_repeat_analyses_nothing(write, commit, run):
+    commit({"inner/pyproject.toml": QUIET, "inner/a.py": module(a=retry(), b=retry("  # noqa: HD004"))})
+    write({"policy.md": "word" * 3000, "inner/a.py": module(a=retry("  # noqa: HD004"), b=retry())})
+    fresh = run("harnessdoc", "diff", "HEAD", "--json", "--no-cache").stdout
+    assert not Path(os.environ["HARNESSDOC_CACHE_DIR"], "memo").exists()
+    assert run("harnessdoc", "diff", "HEAD", "--json").stdout == fresh
+    repeat = run("harnessdoc", "diff", "HEAD", "--json", env={**os.environ, "PYTHONPROFILEIMPORTTIME": "1"})
+    assert (repeat.stdout, "astroid" in repeat.stderr) == (fresh, False)
+
+
+def test_a_repeat_follows_each_kind_of_change(write, commit, diff):
+    prices = {"version": 1, "models": {SONNET: {"input": 30, "output": 150}}}
+    write({"app.py": app(HAIKU)})
+    results = [diff()]
+    for change in [
+        lambda: write({"policy.md": "word" * 3000}),
+        lambda: write({"harnessdoc.pricing.json": json.dumps(prices)}),
+        lambda: write({"pyproject.toml": "[tool.harnessdoc]\nexclude = ['policy.md']"}),
+        lambda: write({"app.py": app("claude-opus-4-5", name="renamed")}),
+        lambda: commit({}),
+    ]:
+        change()
+        results.append(diff())
+        assert results[-2] != results[-1] == diff("HEAD", "--no-cache")
+
+
+def test_text_that_is_not_unicode_survives_the_cache(write, commit, diff):
+    commit({"odd.py": app("\ud800")})
+    write({"policy.md": "word"})
+    assert diff() == diff() == diff("HEAD", "--no-cache")

@@ -4,6 +4,7 @@ import argparse
 import math
 import os
 from collections.abc import Sequence
+from contextlib import ExitStack
 from pathlib import Path
 
 from harnessdoc.cli import linting
@@ -15,7 +16,7 @@ from harnessdoc.proof.diff import output
 from harnessdoc.proof.diff.changes import Difference, difference
 from harnessdoc.proof.diff.gate import gate
 from harnessdoc.proof.diff.revision import exported, resolve
-from harnessdoc.proof.diff.survey import Survey, survey
+from harnessdoc.proof.diff.survey import Survey, survey_commit, survey_work_tree
 from harnessdoc.terminal import note
 
 _EXIT_CODES = {"passed": 0, "failed": 1, "unknown": 2}
@@ -33,7 +34,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--fail-on-increase", type=_percent, metavar="PERCENT", help="exit with 1 if input cost rises by more than this"
     )
-    parser.add_argument("--tracked-only", action="store_true", help="leave out files that git does not track")
+    linting.add_reading_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -41,9 +42,10 @@ def run(args: argparse.Namespace) -> int:
         raise HarnessdocError(f"{args.path}: no such folder")
     root = find_root(absolute(args.path))
     commit = resolve(root, args.revision, merge_base=args.merge_base)
-    new = survey(root, root, Options(use_baseline=False, tracked_only=args.tracked_only))
-    with exported(root, commit) as copy:
-        old = survey(copy, root, Options(use_baseline=False, use_cache=False))
+    use_cache = not args.no_cache
+    new = survey_work_tree(root, Options(tracked_only=args.tracked_only, use_cache=use_cache))
+    with ExitStack() as stack:
+        old = survey_commit(root, commit, lambda: stack.enter_context(exported(root, commit)), use_cache=use_cache)
         changed = difference(args.revision, commit, old, new)
     if args.logs:
         changed = _with_logs(changed, old, args.logs, root)
@@ -69,8 +71,7 @@ def _with_logs(changed: Difference, old: Survey, paths: Sequence[str], root: Pat
     note_skipped(logs.skipped_lines, logs.skipped)
     if logs.per_30_days(1.0) is None:
         note("note: the logs cover too little time to give a figure per month")
-    # The logs may spell a file by its absolute path, which the copy's is not.
-    return with_months(changed, old._replace(outcome=old.outcome._replace(root=root)), logs)
+    return with_months(changed, old, logs)
 
 
 def _percent(text: str) -> float:

@@ -22,6 +22,10 @@ def add_analysis_arguments(parser: argparse.ArgumentParser, default_level: str) 
     parser.add_argument(
         "--fail-on", choices=FAIL_LEVELS, help=f"the mildest severity that exits with 1 (default: {default_level})"
     )
+    add_reading_arguments(parser)
+
+
+def add_reading_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--tracked-only", action="store_true", help="leave out files that git does not track")
     parser.add_argument("--no-cache", action="store_true", help="neither read nor write the cache")
 

@@ -45,13 +45,16 @@ def stamp(project: Project, file: str) -> str:
     return f"{status.st_mtime_ns} {status.st_ctime_ns} {status.st_size} {status.st_ino}"
 
 
+def version_of_results(root: Path) -> str:
+    """Differs whenever the same source and settings could give other results."""
+    return _digest(ascii((sys.version, _code_stamps(), _content(root / "harnessdoc.pricing.json"))).encode())
+
+
 class Cache:
     def __init__(self, root: Path, variant: object) -> None:
         """`variant` holds the options that change results."""
         self._path = cache_folder() / f"{_digest(ascii((root, variant)).encode())[:32]}.json"
-        self._version = _digest(
-            ascii((sys.version, _code_stamps(), _content(root / "harnessdoc.pricing.json"))).encode()
-        )
+        self._version = version_of_results(root)
 
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
@@ -130,29 +133,29 @@ def _journal(row: Any) -> Journal:
 
 
 def _result(names: list[str], sites: Any, findings: Any, journal: Any) -> FileResult:
-    return FileResult(names, tuple(map(_site, sites)), tuple(map(_finding, findings)), _journal(journal))
+    return FileResult(names, tuple(map(site_from, sites)), tuple(map(finding_from, findings)), _journal(journal))
 
 
-def _places(rows: Any) -> tuple[Place, ...]:
+def places_from(rows: Any) -> tuple[Place, ...]:
     return tuple(Place(*row) for row in rows)
 
 
-def _site(row: Any) -> SiteSummary:
+def site_from(row: Any) -> SiteSummary:
     site = SiteSummary(*row)
     return site._replace(
         place=Place(*site.place),
         models=tuple(site.models),
         output_caps=tuple(site.output_caps),
-        callers=_places(site.callers),
+        callers=places_from(site.callers),
         guard=site.guard and Place(*site.guard),
     )
 
 
-def _finding(row: Any) -> Finding:
+def finding_from(row: Any) -> Finding:
     finding = Finding(*row)
     return finding._replace(
         place=Place(*finding.place),
         related=tuple(Related(Place(*place), note) for place, note in finding.related),
         guard=finding.guard and Place(*finding.guard),
-        paths=tuple(map(_places, finding.paths)),
+        paths=tuple(map(places_from, finding.paths)),
     )

@@ -6,11 +6,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from harnessdoc.analysis.prefilter import candidate_files
+from harnessdoc.analysis.project import Project
 from harnessdoc.callsite import CallSite, Kind, Request, static_tokens
-from harnessdoc.lint import engine
-from harnessdoc.lint.check import Options, relative_overlays
 from harnessdoc.lint.drawing import cached_tokens, input_cost
-from harnessdoc.lint.inspection import Inspector, room_to_work
 from harnessdoc.results import Place
 from harnessdoc.rules.rule import Context, cacheable_minimum
 from harnessdoc.settings import Settings
@@ -32,11 +30,12 @@ class Use(NamedTuple):
     sent: Sent
 
 
-def uses_of(
-    root: Path, sites: Sequence[Place], settings: Settings, options: Options, prices_root: Path
+def uses_in(
+    project: Project, sites: Sequence[Place], settings: Settings, prices_root: Path
 ) -> dict[Place, tuple[Use, ...]]:
     """The uses of each of `sites`, which a check of the same text found."""
-    project = engine.open_project(root, settings, relative_overlays(root, options.overlays), (), options.tracked_only)
+    from harnessdoc.lint.inspection import Inspector, room_to_work  # A repeated diff does not pay for this.
+
     names, context = candidate_files(project, settings.wrappers), Context(prices_root, settings)
     with room_to_work():
         inspector = Inspector(project, settings)

@@ -5,8 +5,10 @@ from pathlib import Path
 
 from lsprotocol import types
 
+from harnessdoc.lint import engine
+from harnessdoc.lint.check import relative_overlays
 from harnessdoc.lint.config import load_config
-from harnessdoc.lint.uses import Sent, uses_of
+from harnessdoc.lint.uses import Sent, uses_in
 from harnessdoc.lsp.projects import View
 from harnessdoc.proof.figures import money
 from harnessdoc.proof.report.render import _markdown_code, _markdown_text
@@ -29,7 +31,9 @@ def hover(view: View, path: Path, position: types.Position, kind: types.MarkupKi
     call = max(spans, key=lambda place: (place.line, place.column, -place.end_line, -place.end_column))
     sites = [site.place for site in outcome.call_sites if call == site.place or call in site.callers]
     if unasked := [site for site in sites if site not in view.uses]:
-        view.uses.update(uses_of(root, unasked, load_config(root).settings, outcome.options, root))
+        settings = load_config(root).settings
+        project = engine.open_project(root, settings, relative_overlays(root, outcome.options.overlays))
+        view.uses.update(uses_in(project, unasked, settings, root))
     sent = {use.sent: None for site in sites for use in view.uses[site] if call in use.route}
     if not sent:
         return None

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from harnessdoc.lint.outcome import in_order
 from harnessdoc.lint.pairing import Pairing
-from harnessdoc.lint.renames import existence_test
 from harnessdoc.lint.uses import Sent, Use
 from harnessdoc.proof.diff.survey import Survey
 from harnessdoc.results import FileError, Finding, Place, SiteSummary
@@ -85,11 +84,8 @@ class Difference(NamedTuple):
 
 
 def difference(revision: str, commit: str, old: Survey, new: Survey) -> Difference:
-    """The old version's files must still be on the disk."""
-    was_there, is_there = existence_test(old.outcome.root, {}), existence_test(new.outcome.root, {})
-
     def is_renamed(before: Place, after: Place) -> bool:
-        return not is_there(before.file, before.function) and not was_there(after.file, after.function)
+        return not new.defines(before.file, before.function) and not old.defines(after.file, after.function)
 
     sites = _paired_sites(old, new, is_renamed)
     changes = [
