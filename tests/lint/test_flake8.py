@@ -114,7 +114,8 @@ def test_project_modules_do_not_stand_in_for_the_standard_library(write, run):
     program = (
         "import json, sys, flake8.main.cli as c; c.main(['--select=F', 'a.py']); print(json.dumps([*sys.modules]))"
     )
-    flake8s_own = set(json.loads(run("python", "-c", program).stdout)) | {"runpy", "nt", "winreg", "msvcrt", "_winapi"}
+    windows_only = {"nt", "winreg", "msvcrt", "_winapi", "_wmi"}  # Tried, and so not listed.
+    flake8s_own = set(json.loads(run("python", "-c", program).stdout)) | {"runpy"} | windows_only
     names = (sys.stdlib_module_names | {"astroid", "jsonschema", "platformdirs"}) - flake8s_own
     write({f"{name}.py": f"open('ran-{name}', 'w')\n" for name in names})
     finished = run("python", "-m", "flake8", "--select=HD", "a.py")
