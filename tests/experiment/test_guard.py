@@ -47,6 +47,23 @@ def test_every_kind_of_function_gets_a_test_that_runs(write, run, server):
     assert scan(root).findings == ()
 
 
+def test_async_guards_can_share_the_applications_client(write, run, server):
+    call = CALL.replace("anthropic.Anthropic()", "await client")
+    source = f"""
+        import anthropic
+        client = anthropic.AsyncAnthropic(max_retries=0)
+        async def loop(text):
+            return ({call}).content[0].text
+        async def pieces(text):
+            yield ({call}).content[0].text
+    """
+    root = write({"pyproject.toml": "[tool.harnessdoc]", "bot.py": source})
+    found = scan(root)
+    for label in "loop", "pieces":
+        scaffold(found, label).cases.write_text('{"input": "a", "expected": "OK"}\n' * 2)
+    assert "4 passed in" in run("pytest", "evals").stdout
+
+
 def test_nothing_is_overwritten(write):
     root = write({"pyproject.toml": "[tool.harnessdoc]", "bot.py": PLAIN, "evals/answer.cases.jsonl": "mine"})
     guard = scaffold(scan(root), "answer")

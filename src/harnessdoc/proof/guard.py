@@ -38,16 +38,28 @@ from {module} import {imported}
 
 LINES = Path(__file__).with_name("{cases}").read_text(encoding="utf-8-sig").split("\\n")
 CASES = {{f"line-{{number}}": json.loads(line) for number, line in enumerate(LINES, 1) if line.strip()}}
-
+{loop}
 
 @pytest.mark.parametrize("name", CASES)
-def test_{name}(name):
+def test_{name}({fixtures}):
     given, expected = CASES[name]["input"], CASES[name]["expected"]
     args, kwargs = ([], given) if isinstance(given, dict) else ([given], {{}})
 {body}
     assert output == expected  # For free text, try `expected in output`.
 '''
-_NAMES_IN_TEST = {"args", "asyncio", "CASES", "expected", "given", "json", "kwargs", "LINES", "name", "output", "Path"}
+_LOOP = '''
+
+@pytest.fixture(scope="session")
+def loop(pytestconfig):
+    """All guards share one event loop, because an SDK's client is bound to the first that it runs on."""
+    own = asyncio.new_event_loop()
+    yield vars(pytestconfig).setdefault("guard_loop", own)
+    own.close()
+'''
+_NAMES_IN_TEST = {
+    *("args", "asyncio", "CASES", "expected", "given", "instance", "json", "kwargs", "LINES", "loop", "name"),
+    *("output", "Path", "pieces", "pytest"),
+}
 
 
 class Guard(NamedTuple):
@@ -75,10 +87,13 @@ def scaffold(scan: Outcome, label: str, name: str | None = None) -> Guard:
     clashes = first in _NAMES_IN_TEST or first.startswith("test")  # pytest would collect the latter.
     local = f"guarded_{first}" if clashes else first
     example = json.dumps({"input": dict.fromkeys(_parameters(function, bool(owners)), "..."), "expected": "..."})
+    is_async = isinstance(function, ast.AsyncFunctionDef)
     source = _TEST.format(
         function=place.function,
         example=example,
-        asyncio="import asyncio\n" * isinstance(function, ast.AsyncFunctionDef),
+        asyncio="import asyncio\n" * is_async,
+        loop=_LOOP * is_async,
+        fixtures="name, loop" if is_async else "name",
         import_root=f" / {json.dumps(str(import_root), ensure_ascii=False)}" if import_root.parts else "",
         module=module,
         imported=f"{first} as {local}" if clashes else first,
@@ -170,14 +185,12 @@ def _body(names: list[str], function: Function) -> list[str]:
         callee = f"instance.{names[-1]}"
     call = f"{callee}(*args, **kwargs)"
     if not _yields(function):
-        return [
-            *lines,
-            f"output = asyncio.run({call})" if isinstance(function, ast.AsyncFunctionDef) else f"output = {call}",
-        ]
+        finished = f"loop.run_until_complete({call})" if isinstance(function, ast.AsyncFunctionDef) else call
+        return [*lines, f"output = {finished}"]
     if isinstance(function, ast.FunctionDef):
         return [*lines, f'output = "".join({call})']
     collect = ["", "async def pieces():", f"    return [piece async for piece in {call}]", ""]
-    return [*lines, *collect, 'output = "".join(asyncio.run(pieces()))']
+    return [*lines, *collect, 'output = "".join(loop.run_until_complete(pieces()))']
 
 
 def _yields(node: ast.AST) -> bool:
