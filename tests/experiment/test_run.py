@@ -277,6 +277,30 @@ def test_replays_stay_out_of_the_applications_own_log(project, server, tmp_path)
     assert not (tmp_path / "own.jsonl").exists()
 
 
+def test_results_that_cannot_be_saved_are_still_shown(project, server, run):
+    app = """
+        import pathlib
+        from llm import ask as answer
+        for folder in pathlib.Path("out").iterdir():
+            (folder / "results.json").mkdir(exist_ok=True)
+    """
+    project(app)
+    done = run("harnessdoc", "experiment", "run", "--budget", "1", "--yes", "--json", "--out", "out")
+    assert json.loads(done.stdout)["cases"] == 3
+    assert "could not be saved" in done.stderr
+
+
+def test_a_baseline_that_never_passes_points_at_the_check(project, server):
+    server.respond = lambda request: "OK."
+    assert results_of(project())["baseline"]["notes"][0].startswith("No output passed the check.")
+
+
+def test_a_check_that_cannot_be_called_stops_the_run_before_it_spends(project, server):
+    results = results_of(project("from llm import ask as answer\ndef judge(output): pass", check="app:judge"))
+    assert "must take two arguments" in results["stopped"]["reason"]
+    assert not server.requests
+
+
 def test_an_error_fails_its_run_and_its_message_is_not_kept(project, server):
     app = "import llm\ndef answer(text):\n    llm.ask(text)\n    raise ValueError(text)"
     results = results_of(project(app))
@@ -292,7 +316,11 @@ def test_an_error_fails_its_run_and_its_message_is_not_kept(project, server):
         ("import os, llm\ndef answer(text): os.wait() if os.fork() else llm.ask(text)", {}, "from another process"),
         ("import os\ndef answer(text): os._exit(7)", {}, "ended with status 7"),
         ("def answer(text): pass\ndef judge(a, b): pass", {"check": "app:judge"}, "not True or False"),
-        ("from llm import ask as answer", {"cases": 50}, "HTTPStatusError in llm:ask, HTTP 401"),
+        (
+            "from llm import ask as answer",
+            {"cases": 50},
+            "HTTPStatusError in llm:ask, HTTP 401); see that the provider's key",
+        ),
         (
             "import llm\ndef answer(text):\n    while True: llm.client.post(llm.URL, json=llm.request(text))",
             {},

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from contextlib import contextmanager
 
 import pytest
@@ -52,6 +53,17 @@ def test_a_signal_keeps_the_results_so_far(name, project, server, tmp_path):
         printed = process.communicate()[0]
     assert "and 1 call of unknown cost" in printed
     assert process.returncode == 130
+    [saved] = tmp_path.rglob("results.json")
+    assert json.loads(saved.read_text())["cases"] == 3
+
+
+def test_further_signals_do_not_lose_the_results(project, server, tmp_path):
+    project(APP, cases=10)
+    with in_its_fourth_case(server, tmp_path) as process:
+        while process.poll() is None:
+            process.send_signal(signal.SIGINT)
+            process.send_signal(signal.SIGTERM)
+            time.sleep(0.005)
     [saved] = tmp_path.rglob("results.json")
     assert json.loads(saved.read_text())["cases"] == 3
 

@@ -1,8 +1,10 @@
 """Runs an experiment and judges each variant against the baseline."""
 
 import json
+import logging
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import count
 from pathlib import Path
@@ -13,7 +15,8 @@ import numpy as np
 from harnessdoc.atomic import write_atomically
 from harnessdoc.pricing.prices import Prices
 from harnessdoc.proof.experiment import paired
-from harnessdoc.proof.experiment.definition import Experiment, Variant
+from harnessdoc.proof.experiment.definition import BASELINE, Experiment, Variant
+from harnessdoc.proof.experiment.interrupts import Interrupts
 from harnessdoc.proof.experiment.runner import Record, Run, replay
 from harnessdoc.proof.spend import dollars
 from harnessdoc.proof.statistics import Interval
@@ -76,11 +79,14 @@ def run_experiment(
     """This runs the user's code and spends their money. What it has found when it stops is returned, and saved."""
     prices = Prices(experiment.root)
     folder = _new_folder(folder or experiment.root / ".harnessdoc" / "experiments", experiment.name)
-    record = replay(experiment, budget, folder, allow_unpriced, progress)
-    arms = [_arm(variant, index, record) for index, variant in enumerate(experiment.variants)]
-    results = Results(experiment, record, folder, arms, [_change(experiment, record, arms[0], arm) for arm in arms[1:]])
-    document = as_json(results) | {"prices": prices.provenance()}
-    write_atomically(folder / RESULTS_FILE, json.dumps(document, indent=2).encode() + b"\n")
+    with Interrupts() as interrupts:
+        record = replay(
+            experiment, budget, folder, allow_unpriced=allow_unpriced, progress=progress, interrupts=interrupts
+        )
+        arms = [_arm(variant, index, record) for index, variant in enumerate(experiment.variants)]
+        changes = [_change(experiment, record, arms[0], arm) for arm in arms[1:]]
+        results = Results(experiment, record, folder, arms, changes)
+        _save(as_json(results) | {"prices": prices.provenance()}, folder / RESULTS_FILE)
     return results
 
 
@@ -96,6 +102,8 @@ def notes(arm: Arm) -> Iterator[str]:
         yield "No model answered any call that could be seen."
     elif arm.runs and (arm.variant.model_overrides or arm.variant.max_tokens) and not arm.total("changed_calls"):
         yield "Its `model_overrides` and `max_tokens` changed no call."
+    if arm.variant.name == BASELINE and arm.success_rate == 0 and arm.errors.total() < len(arm.runs):
+        yield "No output passed the check. See that `check` and each `expected` fit what the function returns."
 
 
 def as_json(results: Results) -> dict[str, Any]:
@@ -122,9 +130,17 @@ def _new_folder(parent: Path, name: str) -> Path:
     parent.mkdir(parents=True, exist_ok=True)
     stem = f"{''.join(char if char.isalnum() else '-' for char in name[:60])}-{datetime.now(UTC):%Y%m%d-%H%M%S}"
     names = (f"{stem}-{number}" if number > 1 else stem for number in count(1))
-    folder = next(parent / each for each in names if not (parent / each).exists())
-    folder.mkdir()
-    return folder
+    while True:
+        with suppress(FileExistsError):
+            (folder := parent / next(names)).mkdir()
+            return folder
+
+
+def _save(document: dict[str, Any], path: Path) -> None:
+    try:
+        write_atomically(path, json.dumps(document, indent=2).encode() + b"\n")
+    except OSError as error:  # The results have been paid for, and can still be shown.
+        logging.getLogger("harnessdoc").warning("the results could not be saved to %s: %s", path, error.strerror)
 
 
 def _arm(variant: Variant, index: int, record: Record) -> Arm:

@@ -16,6 +16,7 @@ from typing import Any, Literal, NamedTuple
 from harnessdoc.errors import HarnessdocError
 from harnessdoc.log import UsageLogger
 from harnessdoc.proof.experiment.definition import Case, Experiment, Variant
+from harnessdoc.proof.experiment.interrupts import Interrupts
 from harnessdoc.proof.experiment.processes import ELSEWHERE, ELSEWHERE_STATUS, GRACE_SECONDS, kill_worker
 
 _TRIAL_RUNS = 5  # If the baseline has had no answer from a model by then, something is amiss.
@@ -66,14 +67,20 @@ class Record:
 
 
 def replay(
-    experiment: Experiment, budget: float, folder: Path, allow_unpriced: bool, progress: Callable[[Record], object]
+    experiment: Experiment,
+    budget: float,
+    folder: Path,
+    *,
+    allow_unpriced: bool,
+    progress: Callable[[Record], object],
+    interrupts: Interrupts,
 ) -> Record:
     """Log each variant's usage and outcomes in `folder`, and call `progress` after each run. Ctrl-C only ends it."""
     if not 0 < budget < math.inf:
         raise HarnessdocError("the budget must be a positive number of dollars")
     record = Record(budget)
     try:
-        with ExitStack() as stack:
+        with ExitStack() as stack, interrupts.one_allowed():
             processes = [stack.enter_context(_Process(each, folder, record)) for each in experiment.variants]
             for process in processes:
                 process.load(experiment, allow_unpriced)
@@ -109,8 +116,11 @@ def _require_an_answer(record: Record) -> None:
     if any(run.calls or run.unpriced_calls for run in runs):
         return
     causes = [*filter(None, [runs[-1].error]), *(f"HTTP {status}" for status in runs[-1].statuses)]
-    hint = ", ".join(causes) or "put a case that needs the model first, and call it in the same process"
-    record.stopped = Stopped("error", f"no model answered the baseline in its first runs ({hint})")
+    cure = "put a case that needs the model first, and call it in the same process"
+    if causes:
+        cure = "see that the provider's key is set, and call the function yourself to read the error"
+    seen = f" ({', '.join(causes)})" if causes else ""
+    record.stopped = Stopped("error", f"no model answered the baseline in its first runs{seen}; {cure}")
     raise _Halt
 
 

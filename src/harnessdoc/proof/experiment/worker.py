@@ -78,12 +78,17 @@ class Worker:
         call, check = self._setup["call"], self._setup["check"]
         try:
             self._check = CHECKS.get(check) or pkgutil.resolve_name(check)
+            check_signature = inspect.signature(self._check, follow_wrapped=False)
             self._function = _maker_of(call)
             signature = inspect.signature(self._function(), follow_wrapped=False)
         except BaseException as error:
             detail = f": {error}" if isinstance(error, ImportError | AttributeError | SyntaxError) else ""
             self._budget.stop("error", f"the code could not be loaded: {_described(error)}{detail}")
             return {}
+        try:
+            check_signature.bind("output", "expected")
+        except TypeError:
+            self._budget.stop("error", f"the check {check} must take two arguments: the output and `expected`")
         for line, given, _ in self._setup["cases"]:
             args, kwargs = self._arguments(given)
             try:
