@@ -1,4 +1,6 @@
 import dataclasses
+import datetime
+import decimal
 import json
 
 import pytest
@@ -38,6 +40,7 @@ def test_the_plan_prices_the_runs_and_calls_nothing(project, run, tmp_path):
         ({"cases": [{"input": "same", "expected": 1}] * 100}, "there are 1,"),
         ({"variants": {"typo": {"model_overrides": {"claude-opus": "claude-haiku-4-5"}}}}, "names only"),
         ({"variants": {"new": {"model_overrides": {"*": "unheard-of"}}}}, "cannot be priced"),
+        ({"variants": {"away": {"model_overrides": {"*": "openai/gpt-5-mini"}}}}, "another provider's"),
         ({"call": "app:absent"}, "no estimate"),
     ],
 )
@@ -72,6 +75,10 @@ def test_enough_cases_get_no_warning(project):
         ({"variants": {"baseline": None}}, "add one"),
         ({"variants": {"../up": None}}, "does not match"),
         ({"variants": {"a": {"max_token": 1}}}, "did you mean 'max_tokens'"),
+        ({"call": "bot/app.py:Bot.answer"}, "did you mean 'bot.app:Bot.answer'"),
+        ({"call": "bot.app.answer"}, "did you mean 'bot.app:answer'"),
+        ({"check": "app.py:judge"}, "check: write it as module:function"),
+        ({"cases": [[{"input": 1, "expected": 1}]]}, "cases.jsonl:1: write one JSON object a line"),
         ({"cases": 0}, "has no cases"),
         ({"cases": [{"input": 1, "expected": 1}, {"inputs": 2}]}, "cases.jsonl:2: 'input' is a required"),
         ({"cases": [{"input": 1}]}, "needs `expected`"),
@@ -82,6 +89,14 @@ def test_enough_cases_get_no_warning(project):
 def test_a_mistake_is_named(settings, message, project):
     with pytest.raises(HarnessdocError, match=message):
         read_experiment(project(**settings))
+
+
+@pytest.mark.parametrize(("name", "kind"), [("cases.jsonl", "cases"), ("harnessdoc.experiment.yaml", "experiment")])
+def test_a_missing_file_is_named(name, kind, project):
+    path = project()
+    path.with_name(name).unlink()
+    with pytest.raises(HarnessdocError, match=f"there is no {kind} file at .*{name}"):
+        read_experiment(path)
 
 
 def test_files_as_windows_saves_them_and_env_as_it_was_typed(project, tmp_path):
@@ -106,6 +121,7 @@ class Ticket:
     [
         ("exact", "refund", "refund", "Refund"),
         ("exact", {"queue": "a", "tags": [1]}, Ticket("a", (1,)), Ticket("a", ())),
+        ("exact", {"7": ["2027-01-31", "9.50"]}, {7: (datetime.date(2027, 1, 31), decimal.Decimal("9.50"))}, {7: ()}),
         ("contains", ["tent", "é"], {"text": "é tent"}, "tent"),
         ("regex", r"^ORD-\d+$", "ORD-1", "an ORD-1"),
         ("json_fields", {"a": {"b": None}}, '{"a": {"b": null, "c": 1}, "d": 2}', '{"a": {}}'),

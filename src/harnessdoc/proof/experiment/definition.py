@@ -17,6 +17,7 @@ from harnessdoc.yaml_files import read_yaml
 FILE_NAME = "harnessdoc.experiment.yaml"
 BASELINE = "baseline"
 MOST_CASES = 100_000
+_EXAMPLE = '{"input": "...", "expected": "..."}'
 
 
 class Variant(NamedTuple):
@@ -88,7 +89,12 @@ def cases_path_of(path: Path) -> Path:
 
 
 def _read(path: Path) -> Any:
+    if not path.is_file():
+        raise HarnessdocError(f"there is no experiment file at {path}")
     data = read_yaml(path) or {}
+    for key in ("call", "check"):
+        if isinstance(data, dict) and isinstance(name := data.get(key), str) and (meant := _importable(name)) != name:
+            raise HarnessdocError(f"{path}: {key}: write it as module:function; did you mean {meant!r}?")
     validate(data, "experiment", str(path))
     if (check := data.get("check", "exact")) not in CHECKS and ":" not in check:
         raise HarnessdocError(
@@ -97,6 +103,13 @@ def _read(path: Path) -> Any:
     if math.isnan(data.get("max_success_rate_drop", 0)):
         raise HarnessdocError(f"{path}: max_success_rate_drop: .nan is not a number")
     return data
+
+
+def _importable(name: str) -> str:
+    """`guard scaffold` also takes "pkg/mod.py:func", and Python spells it "pkg.mod.func"."""
+    module, _, function = name.rpartition(":" if ":" in name else ".")
+    module = re.sub(r"[/\\]", ".", module.removesuffix(".py")).lstrip(".")
+    return f"{module}:{function}" if module and function else name
 
 
 def _variant(path: Path, name: str, settings: dict[str, Any]) -> Variant:
@@ -119,6 +132,8 @@ def _variant(path: Path, name: str, settings: dict[str, Any]) -> Variant:
 def _read_cases(path: Path, check: str) -> list[Case]:
     try:
         lines = path.read_text(encoding="utf-8-sig").split("\n")
+    except (FileNotFoundError, IsADirectoryError):
+        raise HarnessdocError(f"there is no cases file at {path}; `cases` is relative to the experiment file") from None
     except UnicodeDecodeError:
         raise HarnessdocError(f"{path} is not UTF-8 text; save it as UTF-8") from None
     if len(lines) > MOST_CASES + 1:
@@ -134,15 +149,17 @@ def _read_cases(path: Path, check: str) -> list[Case]:
         except (ValueError, RecursionError) as error:
             problem = getattr(error, "msg", "it cannot be read")
             raise HarnessdocError(f"{path}:{number}: {problem}; write one JSON object a line") from None
-        if (shape := isinstance(case, dict) and tuple(case)) not in shapes_seen:  # The schema is about keys alone.
-            validate(case if isinstance(case, dict) else None, "case", f"{path}:{number}")
+        if not isinstance(case, dict):
+            raise HarnessdocError(f"{path}:{number}: write one JSON object a line, such as {_EXAMPLE}")
+        if (shape := tuple(case)) not in shapes_seen:  # The schema is about keys alone.
+            validate(case, "case", f"{path}:{number}")
             shapes_seen.add(shape)
         if check in CHECKS and (problem := _unfit(check, case)):
             raise HarnessdocError(f"{path}:{number}: for the {check} check, {problem}")
         cluster = first_lines.setdefault(json.dumps(case["input"], sort_keys=True), number)
         cases.append(Case(number, case["input"], case.get("expected"), cluster))
     if not cases:
-        raise HarnessdocError(f'{path} has no cases; add lines such as {{"input": "...", "expected": "..."}}')
+        raise HarnessdocError(f"{path} has no cases; add lines such as {_EXAMPLE}")
     return cases
 
 

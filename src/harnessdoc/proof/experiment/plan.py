@@ -22,6 +22,7 @@ from harnessdoc.results import SiteSummary
 from harnessdoc.terminal import counted
 
 _CHARACTERS_PER_TOKEN = 4
+_PROVIDERS_APART = {"anthropic", "openai", "google"}  # None serves another's models.
 BASIS = (
     "Estimated from the source: from one short reply a run, to one call at each call site that fills its cap."
     " Loops and retries cost more."
@@ -129,6 +130,7 @@ def _warnings(experiment: Experiment, needed: int | None, sites: list[SiteSummar
             for name in variant.model_overrides:
                 if name != "*" and not any(is_named(model, name) for model in in_source):
                     yield f"{variant.name} overrides {name}, but the source names only {', '.join(in_source)}."
+        yield from _changes_of_provider(variant, in_source, prices)
     if any(variant.env or variant.kwargs for variant in experiment.variants):
         yield "The estimate leaves out whatever `env` and `kwargs` change."
     targets = {model for variant in experiment.variants for model in variant.model_overrides.values()}
@@ -137,3 +139,14 @@ def _warnings(experiment: Experiment, needed: int | None, sites: list[SiteSummar
             prices.rates(model, datetime.now(UTC).date())
         except Unpriced as error:
             yield f"{model} cannot be priced ({error}), so a call to it would stop the run."
+
+
+def _changes_of_provider(variant: Variant, in_source: list[str], prices: Prices) -> Iterator[str]:
+    for old in sorted({*in_source, *variant.model_overrides} - {"*"}):
+        new = overridden(old, variant.model_overrides)
+        before, after = (prices.listed_as(model).partition("/")[0] for model in (old, new))
+        if before != after and {before, after} <= _PROVIDERS_APART:
+            yield (
+                f"{variant.name} would ask the server of {old} for {new}, which is another provider's."
+                " To change providers, use `env` or `kwargs`."
+            )
