@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import time
@@ -29,6 +30,8 @@ def label(text):
     return reply.content[0].text
 """
 EXPERIMENT = "name: cap\ncall: app:label\ncases: cases.jsonl\nvariants: {tight: {max_tokens: 9}}\n"
+CLIENT = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
+HELLO = {"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": CLIENT}
 USAGE = {"task_id": "a", "site": "support_bot/refunds.py:review_refund", "model": "claude-sonnet-5-5"}
 USAGE["usage"] = {"input_tokens": 2000, "output_tokens": 100}
 
@@ -203,9 +206,8 @@ def test_a_long_call_reports_progress(agent, provider):
 @pytest.mark.skipif(os.name != "posix", reason="Windows gives a process no notice of its end")
 def test_an_experiment_ends_with_a_server_that_is_killed(agent, provider):
     provider.delay = 0.3
-    hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
     messages = [
-        {"id": 1, "method": "initialize", "params": hello},
+        HELLO,
         {"method": "notifications/initialized"},
         {"id": 2, "method": "tools/call", "params": {"name": "run_experiment", "arguments": APPROVED}},
     ]
@@ -216,6 +218,33 @@ def test_an_experiment_ends_with_a_server_that_is_killed(agent, provider):
         server.kill()
     assert stop_of_the_experiment(agent) == "interrupted"
     assert len(provider.requests) < 12
+
+
+@contextmanager
+def greeted(root):
+    command = [sys.executable, "-m", "harnessdoc", "mcp", root]
+    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    with subprocess.Popen(command, **pipes, text=True) as server:
+        print(json.dumps(HELLO), file=server.stdin, flush=True)
+        assert server.stdout.readline()
+        yield server
+
+
+@pytest.mark.skipif(os.name != "posix", reason="sends a POSIX signal")
+def test_ctrl_c_ends_a_server_whose_input_is_open(tmp_path):
+    with greeted(tmp_path) as server:
+        server.send_signal(signal.SIGINT)
+        assert server.wait(10) == -signal.SIGINT
+
+
+@pytest.mark.skipif(os.name != "posix", reason="Windows reports a closed pipe as another error")
+def test_a_client_that_stops_reading_is_no_bug(tmp_path):
+    with greeted(tmp_path) as server:
+        server.stdout.close()
+        print(json.dumps({"jsonrpc": "2.0", "id": 2, "method": "ping"}), file=server.stdin, flush=True)
+        time.sleep(1)
+        server.stdin.close()
+        assert server.stderr.read() == ""
 
 
 NEXT_DOOR = "../project-next-door"

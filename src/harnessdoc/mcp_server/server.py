@@ -4,6 +4,7 @@ import asyncio
 import functools
 import inspect
 import itertools
+import signal
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Any
@@ -70,7 +71,15 @@ def serve(root: Path) -> None:
     for annotations, group in groups:
         for tool in group:
             server.add_tool(_explaining_errors(tool), description=inspect.getdoc(tool), annotations=annotations)
-    server.run("stdio")
+    # The SDK's reader would put off KeyboardInterrupt until the input closes. Commands are tethered, and end too.
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+    try:
+        server.run("stdio")
+    except ExceptionGroup as errors:
+        if errors.split(BrokenPipeError)[1]:
+            raise
+        raise BrokenPipeError from None
 
 
 def _explaining_errors(tool: Tool) -> Tool:
