@@ -6,6 +6,7 @@ The traffic is simulated. A server on loopback answers by keyword and counts tok
 document them, so this needs no key, costs nothing, and says nothing about how well any real model does.
 """
 
+import argparse
 import itertools
 import json
 import os
@@ -85,15 +86,18 @@ def main():
         print("The traffic below is simulated: no real model is called, and nothing is spent.")
         step("1. Lint", "check --output-format concise", expect=1)
         step("2. Run the bot, logging its usage to before.jsonl")
-        python(EXAMPLES / "whole_loop.py", "before.jsonl")
+        python(EXAMPLES / "whole_loop.py", "--traffic", "before.jsonl")
         step("3. Measure", "measure before.jsonl --scan .")
         step("4. Try a smaller model and a tighter cap, without editing the bot", "experiment run --budget 1 --yes")
         shutil.copytree(EXAMPLES / "support_bot_fixed", bot, ignore=LITTER, dirs_exist_ok=True)
         step("5. Fix, by taking the code of support_bot_fixed", "check")
         step("6. Run the bot again, logging to after.jsonl")
-        python(EXAMPLES / "whole_loop.py", "after.jsonl")
+        python(EXAMPLES / "whole_loop.py", "--traffic", "after.jsonl")
         step("7. Compare", "compare --before before.jsonl --after after.jsonl --max-drop 5")
 
 
 if __name__ == "__main__":
-    traffic(sys.argv[1]) if sys.argv[1:] else main()
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--traffic", help=argparse.SUPPRESS)  # For steps 2 and 6, which lead it to the server.
+    log_path = parser.parse_args().traffic
+    traffic(log_path) if log_path else main()
