@@ -226,3 +226,35 @@ def test_text_that_is_not_unicode_survives_the_cache(write, commit, diff):
     commit({"odd.py": app("\ud800")})
     write({"policy.md": "word"})
     assert diff() == diff() == diff("HEAD", "--no-cache")
+
+
+def test_routes_that_share_every_caller_are_told_apart(write, commit, harnessdoc):
+    def source(model):
+        return app(model, "system", "send").replace("(messages)", "(system, messages)") + (
+            f"\n\ndef both(text, m):\n    send(text + 'word', m)\n    send(text + {'word' * 5!r}, m)\n"
+            f"\n\ndef short(m):\n    both({'word' * 10!r}, m)\n\n\ndef long(m):\n    both({'word' * 90!r}, m)\n"
+        )
+
+    commit({"app.py": source(HAIKU)})
+    write({"app.py": source(SONNET)})
+    labels = [line for line in harnessdoc("diff", "HEAD").out.splitlines() if line.startswith("  app.py")]
+    assert len(set(labels)) == len(labels) == 4
+    assert labels[0] == "  app.py:24 in long, through app.py:16 in both, through app.py:11"
+
+
+def test_changes_that_read_alike_are_listed_once(write, commit, harnessdoc):
+    def source(model):
+        return app(model, "database.prompt() + system").replace("(messages)", "(system, messages)") + (
+            "\n\ndef both(m):\n    answer('word', m), answer('a longer text', m)\n"
+        )
+
+    commit({"app.py": source("in-house-1")})
+    write({"app.py": source("in-house-2")})
+    assert "in both, through app.py:11 (2 requests)\n    Model:" in harnessdoc("diff", "HEAD").out
+
+
+@pytest.mark.parametrize("hidden", [app(system="database.prompt()"), app().replace(repr(SONNET), "database.model()")])
+def test_no_change_says_what_it_cannot_see(commit, harnessdoc, hidden):
+    assert "unseen" not in harnessdoc("diff", "HEAD").out
+    commit({"hidden.py": hidden})
+    assert "at 1 of 2 call sites, so a change there can go unseen" in harnessdoc("diff", "HEAD").out

@@ -1,6 +1,7 @@
 import asyncio
 import json
 import random
+import re
 from pathlib import Path
 
 import pytest
@@ -98,8 +99,17 @@ async def test_hover_shows_what_each_call_sends(start):
         assert fact in dear
     odd = await editor.hover("app.py", 16, 12)
     assert ("unpriced" in odd, "sonnet" in odd) == (True, False)
-    assert await editor.hover("app.py", 8, 30) == f"{dear}\n{odd}"
+    both = await editor.hover("app.py", 8, 30)
+    assert re.findall(r"Called from: (.*)", both) == ["app.py:12", "app.py:16"]
+    assert re.sub(r"- Called from: .*\n", "", both) == f"{dear}\n{odd}"
     assert await editor.hover("app.py", 8, 5) is None
+
+
+async def test_hover_has_one_row_for_the_branches_of_a_caller(start):
+    editor = await start()
+    callers = "".join(f"\n\ndef by{size}():\n    return middle({'word' * size!r})\n" for size in (100, 300, 200))
+    editor.open("b.py", f"{CLEAN}\n\ndef middle(text):\n    return ask(text)\n{callers}")
+    assert re.findall(r"about (\d+) tokens", await editor.hover("b.py", 7, 30)) == ["300"]
 
 
 async def test_an_action_applies_the_fix(start):

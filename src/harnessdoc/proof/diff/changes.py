@@ -22,6 +22,7 @@ class Change(NamedTuple):
     after: Sent | None
     old_routes: tuple[Route, ...]
     usd_per_month: float | None = None
+    entry: Place | None = None  # The outermost caller, where `caller` alone is not enough to tell.
 
     @property
     def is_comparable(self) -> bool:
@@ -74,6 +75,8 @@ class Difference(NamedTuple):
     silenced_findings: tuple[Finding, ...]
     errors: tuple[FileError, ...]
     old_errors: tuple[FileError, ...]
+    call_sites: int
+    opaque_sites: int  # Those of them whose model or prompt the code does not show at all.
     logged_usd_per_month: float | None = None  # All the input spend in the logs.
 
     @property
@@ -112,7 +115,13 @@ def difference(revision: str, commit: str, old: Survey, new: Survey) -> Differen
         silenced_findings=in_order(each.finding for each in altered if each.is_silenced),
         errors=new.outcome.errors,
         old_errors=old.outcome.errors,
+        call_sites=len(new.uses),
+        opaque_sites=sum(map(_is_opaque, new.uses.values())),
     )
+
+
+def _is_opaque(uses: tuple[Use, ...]) -> bool:
+    return not (any(use.sent.model for use in uses) and any(use.sent.prompt_tokens for use in uses))
 
 
 Site = tuple[SiteSummary, tuple[Use, ...]]
@@ -172,8 +181,18 @@ def _changes(old: tuple[Use, ...], new: tuple[Use, ...]) -> Iterator[Change]:
         old_routes = [before.route for before, _ in pairs if before]
         routes, rivals = ([after.route for _, after in pairs if after], new) if now else (old_routes, old)
         others = {place for use in rivals if use.route not in routes for place in use.route}
-        caller = next((place for place in routes[0][1:] if place not in others), None) if others else None
-        yield Change(routes[0][0], caller, was, now, tuple(old_routes))
+        site, *callers = routes[0]
+        caller, entry = _telling(callers, others)
+        yield Change(site, caller, was, now, tuple(old_routes), entry=entry)
+
+
+def _telling(callers: list[Place], others: set[Place]) -> tuple[Place | None, Place | None]:
+    """The first caller that is on no other route. Failing that, the two ends of this one."""
+    if not (callers and others):
+        return None, None
+    if own := next((place for place in callers if place not in others), None):
+        return own, None
+    return callers[0], callers[-1] if callers[1:] else None
 
 
 def _billed(sent: Sent) -> Hashable:

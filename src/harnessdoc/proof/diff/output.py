@@ -1,6 +1,7 @@
 """A difference as text, as Markdown for a comment, or as JSON."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from typing import Any
@@ -144,6 +145,11 @@ def _summary(difference: Difference, gate: Gate | None) -> Iterator[str]:
             yield f"Incomplete: {counted(len(errors), 'file')} could not be used {when}, such as {errors[0].file}."
     if gate:
         yield _verdict(gate)
+    if difference.opaque_sites:
+        yield (
+            f"The code does not show the model or the prompt at {difference.opaque_sites:,} of "
+            f"{counted(difference.call_sites, 'call site')}, so a change there can go unseen."
+        )
 
 
 def _verdict(gate: Gate) -> str:
@@ -188,8 +194,10 @@ def _sections(difference: Difference) -> list[tuple[str, list[Item]]]:
             for each in listed
         ]
 
+    # Requests can differ in ways that the change does not show.
+    altered = Counter((_label(change), *_details(change)) for change in _altered(difference))
     sections = [
-        ("Calls changed", [(_label(change), list(_details(change))) for change in _altered(difference)]),
+        ("Calls changed", [(_times(label, count), details) for (label, *details), count in altered.items()]),
         ("Call sites added", sites(difference.added_sites, added=True)),
         ("Call sites removed", sites(difference.removed_sites, added=False)),
         ("New findings", findings(difference.new_findings, explained=True)),
@@ -204,7 +212,15 @@ def _named(place: Place) -> str:
 
 
 def _label(change: Change) -> str:
-    return f"{_named(change.caller)}, through {change.site}" if change.caller else _named(change.site)
+    return f"{_callers(change)}, through {change.site}" if change.caller else _named(change.site)
+
+
+def _callers(change: Change) -> str:
+    return ", through ".join(map(_named, filter(None, [change.entry, change.caller])))
+
+
+def _times(label: str, count: int) -> str:
+    return f"{label} ({count:,} requests)" if count > 1 else label
 
 
 def _details(change: Change) -> Iterator[str]:
@@ -242,5 +258,5 @@ def _whole(change: Change) -> str:
     parts += ["cached"] if sent.is_cached else []
     parts += [f"{money(sent.cost)} of input per call"] if sent.cost else []
     parts += [] if change.usd_per_month is None else [f"{money_change(change.usd_per_month)} a month"]
-    source = f", from {_named(change.caller)}" if change.caller else ""
+    source = f", from {_callers(change)}" if change.caller else ""
     return f"{'Now sends' if change.after else 'No longer sends'}{source}: {', '.join(parts)}"
