@@ -8,7 +8,9 @@ import subprocess
 import pytest
 
 from harnessdoc.fixes import edited, fixes_for
+from harnessdoc.fixes.verify import FIXABLE
 from harnessdoc.lint.check import check
+from harnessdoc.lint.edits import FIXABLE_RULES
 from harnessdoc.lint.options import Options
 
 APP = """\
@@ -161,3 +163,12 @@ def test_unsaved_text_gets_edits_and_the_disk_is_left(write):
     assert [edit[:3] for edit in fix.edits] == [("app.py", 5, 33), ("app.py", 5, 43)]
     assert b'join(sorted({"a", "b"}))' in edited(APP.encode(), fix.edits)
     assert (root / "app.py").read_text() == "pass\n"
+
+
+def test_a_check_leads_to_its_fixes(write, run):
+    assert set(FIXABLE) == FIXABLE_RULES
+    write({"app.py": APP})
+    assert "2 findings may be fixable: `harnessdoc check --diff`" in run("harnessdoc", "check").stderr
+    run("harnessdoc", "init")
+    assert run("harnessdoc", "check").stderr == ""
+    assert "hides 2 findings that may be fixable: add --no-baseline" in run("harnessdoc", "check", "--fix").stderr

@@ -159,3 +159,64 @@ def test_a_terminal_gets_colour_unless_it_is_declined(write, harnessdoc, monkeyp
     monkeypatch.setenv("TERM", "xterm")
     monkeypatch.setenv("NO_COLOR", no_colour)
     assert ("\x1b[" in harnessdoc("check").out) is coloured
+
+
+@pytest.mark.parametrize("indent", ["", "  ", "    "])
+def test_init_prints_an_entry_that_keeps_the_other_hooks(write, harnessdoc, indent):
+    other = f"repos:  # all\n\n  # - repo: old\n{indent}- repo: meta\n{indent}  hooks: [{{id: identity}}]\n"
+    root = write({"app.py": CLEAN, ".pre-commit-config.yaml": other})
+    write({".pre-commit-config.yaml": other + harnessdoc("init").out})
+    repositories = load_hooks(root / ".pre-commit-config.yaml")["repos"]
+    assert [each["hooks"][0]["id"] for each in repositories] == ["identity", "harnessdoc"]
+    _, out, err = harnessdoc("init")
+    assert (out, "has the hook already" in err) == ("", True)
+
+
+def test_init_says_what_the_hook_needs(write, harnessdoc, monkeypatch):
+    write({"app.py": CLEAN})
+    monkeypatch.setenv("PATH", "")
+    err = harnessdoc("init").err
+    assert "pip install pre-commit" in err and "on your PATH" in err
+
+
+@pytest.mark.parametrize("command", ["check", "scan", "init"])
+def test_a_clean_result_names_its_blind_spot(write, harnessdoc, command):
+    write({"pyproject.toml": QUIET, "app.py": "import crewai\n"})
+    assert "tool.harnessdoc.wrappers" in harnessdoc(command).err
+    write({"app.py": CLEAN, "hidden.py": CLEAN.replace('"claude-haiku-4-5"', "database.model()")})
+    assert "does not show the model at 1 of 2 call sites" in harnessdoc(command).err
+    write({"pyproject.toml": QUIET + "models = {'hidden.py:ask' = 'claude-haiku-4-5'}"})
+    assert "note:" not in harnessdoc(command).err
+
+
+def test_a_mistaken_command_line_is_shown_the_way(write, harnessdoc, capsys):
+    write({"src/app.py": CLEAN})
+    for args, advice in [
+        ([], "Start with `harnessdoc check`"),
+        (["chek"], "did you mean 'check'"),
+        (["src"], "did you mean 'check src'"),
+        (["check", "--fixes"], "[--unsafe-fixes]"),
+        (["baseline"], "move"),
+    ]:
+        with pytest.raises(SystemExit, match="2"):
+            harnessdoc(*args)
+        assert advice in capsys.readouterr().err
+
+
+def test_formats_are_chosen_alike_in_every_command(write, harnessdoc):
+    root = write({"app.py": CLEAN})
+    spellings = [["--json"], ["--format", "json"], ["--output-format", "json"]]
+    assert len({harnessdoc("check", *spelling).out for spelling in spellings}) == 1
+    harnessdoc("report", "-o", "page.htm")
+    assert harnessdoc("report", "--output-format", "html", "-o", "-").out == (root / "page.htm").read_text()
+
+
+def test_explain_does_not_rule_out_a_saving_that_it_cannot_size(write, harnessdoc):
+    write({"app.py": CLEAN.replace("max_tokens=500", "system='Be brief.', tools=database.tools()")})
+    assert "may save more" in harnessdoc("explain", "app.py:7").out
+
+
+def test_a_prompt_file_has_no_function(write, harnessdoc):
+    source = CLEAN.replace("max_tokens=500", "system=open('policy.md').read()")
+    write({"app.py": source, "policy.md": "word " * 9000})
+    assert "::: policy.md:1:1\n" in harnessdoc("check").out

@@ -31,7 +31,9 @@ def test_a_renamed_function_gets_the_command_that_moves_its_entries(write, harne
     assert document["renamed"] == [{"old": "a.py:ask", "new": "a.py:answer"}]
     harnessdoc("check", "--prune-baseline")
     [command] = commands(out)
-    assert harnessdoc(*command) == (0, "", "Moved 1 accepted finding from a.py:ask to a.py:answer.\n")
+    code, out, err = harnessdoc(*command)
+    assert (code, out) == (0, "")
+    assert err.startswith("Moved 1 accepted finding from a.py:ask to a.py:answer.\nStage harnessdoc-baseline.json too")
     assert harnessdoc("check")[:2] == (0, "No new findings at 3 call sites. 3 in the baseline.\n")
 
 

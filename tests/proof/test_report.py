@@ -119,3 +119,10 @@ def test_unpriced_spend_is_never_shown_as_zero(logs, output_format):
     text = Page(content(Outcome(Path("/")), Goals(monthly_tasks=9), logs(model="house-model")), output_format).text
     assert "40 requests in the logs could not be priced (house-model" in text
     assert "$0" not in text
+
+
+@pytest.mark.parametrize("output_format", ["markdown", "html"])
+def test_an_empty_report_claims_no_goal_and_no_clean_bill(output_format):
+    text = Page(content(Outcome(Path("/")), Goals(), None), output_format).text
+    assert "No goal is set" in text and "Allowed drop" not in text
+    assert "No call to a model was found" in text

@@ -73,7 +73,11 @@ def script() -> int:
 
 
 def _parse(argv: list[str]) -> argparse.Namespace:
-    parser = argparse.ArgumentParser(prog="harnessdoc", description="Catch wasted LLM spend before it is committed.")
+    parser = argparse.ArgumentParser(
+        prog="harnessdoc",
+        description="Catch wasted LLM spend before it is committed.",
+        epilog="Start with `harnessdoc check` in your project.",
+    )
     parser.add_argument("--version", action="version", version=f"harnessdoc {__version__}")
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
     for name, summary in COMMANDS.items():
@@ -82,7 +86,23 @@ def _parse(argv: list[str]) -> argparse.Namespace:
             module = importlib.import_module(f"harnessdoc.cli.{name}")
             module.configure(command)
             command.set_defaults(run=module.run)
-    return parser.parse_args(argv)
+    if not argv:
+        parser.exit(2, parser.format_help())
+    if argv[0] not in COMMANDS and (meant := _meant(argv[0])):
+        parser.error(f"{argv[0]!r} is not a command; did you mean {meant!r}?")
+    args, unknown = parser.parse_known_args(argv)
+    if unknown:  # argparse would show the usage of the whole program, without this command's options.
+        commands.choices.get(argv[0], parser).error(f"unrecognized arguments: {' '.join(unknown)}")
+    return args
+
+
+def _meant(word: str) -> str | None:
+    if word.startswith("-"):
+        return None
+    import difflib
+
+    guesses = [f"check {word}"] if os.path.exists(word) else difflib.get_close_matches(word, COMMANDS, 1)
+    return next(iter(guesses), None)
 
 
 def measure_main() -> int:

@@ -19,7 +19,7 @@ from harnessdoc.terminal import counted, note
 
 def configure(parser: argparse.ArgumentParser) -> None:
     summary = "Move entries from one name to another. With no names, follow every rename that `check` suspects."
-    move = parser.add_subparsers(metavar="ACTION", required=True).add_parser("move", help=summary, description=summary)
+    move = parser.add_subparsers(required=True).add_parser("move", help=summary, description=summary)
     move.add_argument("old", nargs="?", metavar="OLD", help="FILE or FILE:FUNCTION, as it was")
     move.add_argument("new", nargs="?", metavar="NEW", help="the same, as it is now")
     move.add_argument("--baseline", type=Path, metavar="FILE", help=f"use FILE, not the project's {DEFAULT_BASELINE}")
@@ -71,6 +71,7 @@ def _move(comparison: Comparison, renames: Iterable[Rename]) -> None:
         accepted = moved(accepted, rename)
     if accepted != comparison.accepted:
         write_baseline(comparison.path, accepted)
+        messages.append(f"Stage {Page(Path.cwd()).path(comparison.path)} too: a hook sees only what is staged.")
     for message in messages:
         note(message)
 

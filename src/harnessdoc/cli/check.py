@@ -11,6 +11,7 @@ from harnessdoc.errors import HarnessdocError
 from harnessdoc.lint import output
 from harnessdoc.lint.check import check
 from harnessdoc.lint.config import DEFAULT_BASELINE
+from harnessdoc.lint.edits import FIXABLE_RULES
 from harnessdoc.lint.options import Options
 from harnessdoc.lint.outcome import Outcome
 from harnessdoc.lint.output.page import Page
@@ -25,7 +26,7 @@ _DIFF_STYLES = {"+": "good", "-": "high", "@": "frame"}
 
 def configure(parser: argparse.ArgumentParser) -> None:
     linting.add_analysis_arguments(parser, default_level="low")
-    parser.add_argument("--output-format", choices=output.FORMATS, default="full", help="default: full")
+    linting.add_format_arguments(parser, output.FORMATS)
     group = parser.add_argument_group("fixes")
     group.add_argument("--fix", action="store_true", help="apply the safe fixes, and report what is left")
     group.add_argument("--diff", action="store_true", help="print the fixes as a diff, and write nothing")
@@ -67,16 +68,27 @@ def run(args: argparse.Namespace) -> int:
         if not outcome.fixed:
             note("The baseline has nothing to prune.")
         outcome = outcome._replace(fixed=Counter())
-    if args.output_format == "sarif":
+    if args.format == "sarif":
         from harnessdoc.fixes import fixes_for
 
         outcome = outcome._replace(fixes=fixes_for(outcome, outcome.findings))
-    print(output.render(args.output_format, outcome, page), end="", flush=True)
-    if args.output_format != "full":
+    print(output.render(args.format, outcome, page), end="", flush=True)
+    if args.format != "full":
         for line in summary(outcome, Page(outcome.root)):
             note(line)
+    elif not args.fix:
+        _suggest_next_step(outcome, is_whole_project=not args.paths)
     linting.report_problems(outcome)
     return outcome.exit_code
+
+
+def _suggest_next_step(outcome: Outcome, *, is_whole_project: bool) -> None:
+    if outcome.errors or outcome.renames:  # These come with their own.
+        return
+    if fixable := sum(finding.rule in FIXABLE_RULES for finding in outcome.findings):
+        note(f"{counted(fixable, 'finding')} may be fixable: `harnessdoc check --diff` shows how.")
+    if is_whole_project and not (outcome.findings or outcome.baselined or outcome.suppressed):
+        linting.report_blind_spot(outcome)
 
 
 def _apply_fixes(paths: list[str], options: Options, unsafe: bool) -> Outcome:
@@ -113,4 +125,6 @@ def _describe(batch: "Batch", verb: str) -> None:
     elif not batch.applied:
         note("No safe fix applies." if batch.withheld else "No fix applies.")
     if batch.withheld:
-        note(f"--unsafe-fixes would fix {counted(batch.withheld, 'finding')}{' more' if batch.applied else ''}.")
+        note(f"--unsafe-fixes would fix {counted(batch.withheld, 'more finding' if batch.applied else 'finding')}.")
+    if accepted := sum(finding.rule in FIXABLE_RULES for finding in batch.outcome.baselined):
+        note(f"The baseline hides {counted(accepted, 'finding')} that may be fixable: add --no-baseline.")

@@ -26,10 +26,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("revision", metavar="REV", help="the commit, branch or tag to compare the work tree with")
     parser.add_argument("path", nargs="?", default=".", metavar="DIR", help="the project (default: the working folder)")
     parser.add_argument("--merge-base", action="store_true", help="compare with the commit where HEAD left REV")
-    parser.add_argument(
-        "--format", "--output-format", choices=("text", "markdown", "json"), default="text", help="default: text"
-    )
-    parser.add_argument("--json", dest="format", action="store_const", const="json", help="the same as --format json")
+    linting.add_format_arguments(parser, ("text", "markdown", "json"))
     parser.add_argument("--logs", action="append", metavar="PATH", help="usage logs, for the change per month")
     parser.add_argument(
         "--fail-on-increase", type=_percent, metavar="PERCENT", help="exit with 1 if input cost rises by more than this"

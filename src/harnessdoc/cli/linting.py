@@ -3,6 +3,7 @@
 import argparse
 import os
 from collections import Counter
+from collections.abc import Sequence
 
 from harnessdoc.errors import HarnessdocError
 from harnessdoc.lint.baseline import Comparison, Key, write_baseline
@@ -10,6 +11,7 @@ from harnessdoc.lint.check import Options
 from harnessdoc.lint.config import FAIL_LEVELS, check_selectors
 from harnessdoc.lint.outcome import Outcome
 from harnessdoc.lint.output.page import Page
+from harnessdoc.lint.output.wording import blind_spot
 from harnessdoc.terminal import counted, note
 
 
@@ -28,6 +30,14 @@ def add_analysis_arguments(parser: argparse.ArgumentParser, default_level: str) 
 def add_reading_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--tracked-only", action="store_true", help="leave out files that git does not track")
     parser.add_argument("--no-cache", action="store_true", help="neither read nor write the cache")
+
+
+def add_format_arguments(parser: argparse.ArgumentParser, formats: Sequence[str]) -> None:
+    """Every spelling that another command takes. The first format is the default."""
+    parser.add_argument(
+        "--output-format", "--format", dest="format", choices=formats, default=formats[0], help=f"default: {formats[0]}"
+    )
+    parser.add_argument("--json", dest="format", action="store_const", const="json", help="the same as --format json")
 
 
 def analysis_options(args: argparse.Namespace) -> Options:
@@ -49,6 +59,11 @@ def report_problems(outcome: Outcome) -> None:
         note(f"note: {message}")
     for error in outcome.errors:
         note(f"error: {page.path(error.file)}: {error.message}")
+
+
+def report_blind_spot(outcome: Outcome) -> None:
+    if not outcome.errors and (text := blind_spot(outcome)):
+        note(f"note: {text}")
 
 
 def require_complete(outcome: Outcome) -> None:

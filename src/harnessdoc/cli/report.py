@@ -25,7 +25,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("path", nargs="?", default=".", metavar="DIR", help="the project (default: the working folder)")
     parser.add_argument("--logs", action="append", metavar="PATH", help="usage logs (default: the goals')")
     parser.add_argument("--outcomes", type=Path, metavar="FILE", help="a CSV file with the columns task_id and success")
-    parser.add_argument("--format", choices=SUFFIXES, help="default: markdown, or html if --output ends in .html")
+    parser.add_argument(
+        "--format", "--output-format", choices=SUFFIXES, help="default: markdown, or html if --output ends in .html"
+    )
     parser.add_argument(
         "-o",
         "--output",
@@ -47,7 +49,7 @@ def run(args: argparse.Namespace) -> int:
     scan = scan_with_logs([args.path], options, logs) if logs else check([args.path], options)
     page = content(scan, goals, logs)
 
-    output_format = args.format or ("html" if str(args.output).lower().endswith(".html") else "markdown")
+    output_format = args.format or ("html" if str(args.output).lower().endswith((".html", ".htm")) else "markdown")
     document = render(page, output_format).encode()
     if args.output == "-":
         sys.stdout.buffer.write(document)

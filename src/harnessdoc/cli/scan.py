@@ -31,6 +31,8 @@ def run(args: argparse.Namespace) -> int:
         sections = [site_table(outcome, page), concise.render(outcome, page), *summary(outcome, page)]
         text = "\n".join(filter(None, sections)) + "\n"
     print(text, end="", flush=True)
+    if not args.json:
+        linting.report_blind_spot(outcome)
     linting.report_problems(outcome)
     return outcome.exit_code
 

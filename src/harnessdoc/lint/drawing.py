@@ -103,5 +103,7 @@ def _costs(request: Request, context: Context) -> Iterator[str]:
         yield "  Their cost is unknown" + ("." if cached is None else ": the model is unknown or has no price.")
     elif cost.once_fixed < cost.now:
         yield f"  They cost ${cost.now:.6f} per call now, and ${cost.once_fixed:.6f} once they are first and cached."
+    elif any(segment.kind in (Kind.UNKNOWN, Kind.HISTORY) for segment in request.segments):
+        yield f"  They cost ${cost.now:.6f} per call. Caching may save more on the parts of unknown size."
     else:
         yield f"  They cost ${cost.now:.6f} per call, and caching has no more to save."

@@ -2,6 +2,9 @@
 
 from typing import NamedTuple
 
+# Named here as well, so that a check can mention fixes without loading them.
+FIXABLE_RULES = frozenset({"HD001", "HD002", "HD003", "HD004", "HD007", "HD012"})
+
 
 class Edit(NamedTuple):
     """Puts `text` in place of a span. As in a Place, characters count from 1 and the end column is exclusive."""

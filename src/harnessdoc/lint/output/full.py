@@ -13,6 +13,7 @@ from harnessdoc.terminal import counted, printable
 
 _MOST_EXCERPTS = 3  # Related places past these get a line each.
 _MOST_BESIDE_WASTE = 5  # Of a rule's info findings, when there are worse ones to read.
+_NO_FUNCTION = ("", "<module>", "<file>")
 
 Lines = Callable[[str], list[str]]
 
@@ -66,7 +67,7 @@ def _heading(finding: Finding, message: str, page: Page) -> Iterator[str]:
 
 
 def _location(arrow: str, place: Place, margin: int, page: Page) -> str:
-    function = "" if place.function in ("", "<module>") else page.paint(f" in {printable(place.function)}", "dim")
+    function = "" if place.function in _NO_FUNCTION else page.paint(f" in {printable(place.function)}", "dim")
     return f"{' ' * margin}{page.paint(arrow, 'frame')} {page.position(place)}{function}"
 
 

@@ -36,6 +36,21 @@ def summary(outcome: Outcome, page: Page) -> list[str]:
     return [*_fixed(outcome, page), *_renamed(outcome, page), _totals(outcome, page)]
 
 
+def blind_spot(outcome: Outcome) -> str:
+    """Why a project can have few findings without being clean. Empty if nothing suggests it."""
+    if not outcome.call_sites:
+        return (
+            "No call to a model was found. If you call one through a library that harnessdoc does not know, "
+            "declare it under [[tool.harnessdoc.wrappers]]."
+        )
+    if unknown := sum(not site.models for site in outcome.call_sites):
+        return (
+            f"The code does not show the model at {unknown:,} of {counted(len(outcome.call_sites), 'call site')}, so "
+            "the rules that need it are silent there. Name it under [tool.harnessdoc.models]."
+        )
+    return ""
+
+
 def _renamed(outcome: Outcome, page: Page) -> list[str]:
     def spelled(name: Name) -> str:
         file = page.path(name.file)

@@ -5,6 +5,7 @@ from datetime import date, timedelta
 from typing import NamedTuple
 
 from harnessdoc.lint.outcome import Outcome
+from harnessdoc.lint.output.wording import blind_spot
 from harnessdoc.proof.caveats import caveats, unknown_spend
 from harnessdoc.proof.figures import money, percent, points, with_bounds
 from harnessdoc.proof.goals import Goals
@@ -50,6 +51,7 @@ class Content(NamedTuple):
 def content(scan: Outcome, goals: Goals, logs: Measurement | None) -> Content:
     savings = price_findings(scan, logs) if logs else _unpriced(scan)
     gaps = [f"Could not analyse {error.file}: {error.message}" for error in scan.errors]
+    gaps += filter(None, [blind_spot(scan)])
     name = goals.app or scan.root.name
     page = Content(goals, name, _aims(goals), len(scan.call_sites), savings, _unguarded(savings), gaps)
     if logs is None:
@@ -74,6 +76,8 @@ def content(scan: Outcome, goals: Goals, logs: Measurement | None) -> Content:
 
 
 def _aims(goals: Goals) -> list[tuple[str, str]]:
+    if goals == Goals():
+        return []
     target, drop = goals.target_cost_per_success, goals.max_success_rate_drop
     aims = [
         ("Success", goals.success),
