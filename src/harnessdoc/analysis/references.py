@@ -1,5 +1,6 @@
 """Where a definition may be named. Text searches pick the few files that are worth building."""
 
+import posixpath
 import re
 from collections.abc import Iterable, Sequence
 
@@ -56,7 +57,8 @@ class References:
         near = set(self._search("module", module))
         if exporter.endswith("__init__.py"):  # `from . import name` does not spell the package.
             near.update(file for file in importers if file.startswith(exporter.removesuffix("__init__.py")))
-        others = near.intersection(self._search("word", name)) - importers
+        near = self._without_strangers(near.intersection(self._search("word", name)), exporter, name)
+        others = near - importers
         if not others:
             return near & importers
         by_star = others.intersection(self._search("text", "import *"))
@@ -66,6 +68,21 @@ class References:
             *self._search("renamed", module),
         }
         return near & importers | by_star | by_module
+
+    def _without_strangers(self, files: set[str], exporter: str, name: str) -> set[str]:
+        """Where several modules define `name`, leaves out the files that cannot import this one's package."""
+        package, above = "", posixpath.dirname(exporter)
+        while above and self._loader.project.exists(f"{above}/__init__.py"):
+            package, above = above, posixpath.dirname(above)
+        outside = {file for file in files if not file.startswith(f"{package}/")}
+        if not package or not outside or len(self._search("function", name)) < 2:
+            return files
+        top = posixpath.basename(package)
+        naming = outside.intersection(self._search("module", top))
+        shadowed = {file for file in naming if self._loader.locate(top, file) not in (package, None)}
+        if shadowed and above:  # The folder above may be a namespace package.
+            shadowed.difference_update(self._search("module", posixpath.basename(above)))
+        return files - outside | naming - shadowed
 
     def is_namesake(self, node: Node, definition: Node) -> bool:
         """Whether `node` is imported from a module with a function of its own by that name. That is not opened."""
