@@ -175,8 +175,9 @@ def test_init_prints_an_entry_that_keeps_the_other_hooks(write, harnessdoc, inde
 def test_init_says_what_the_hook_needs(write, harnessdoc, monkeypatch):
     write({"app.py": CLEAN})
     monkeypatch.setenv("PATH", "")
-    err = harnessdoc("init").err
-    assert "pip install pre-commit" in err and "on your PATH" in err
+    _, out, err = harnessdoc("init")
+    assert "pip install pre-commit" in err
+    assert ("on your PATH" in err) == ("language: system" in out)
 
 
 @pytest.mark.parametrize("command", ["check", "scan", "init"])
