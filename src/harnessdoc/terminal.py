@@ -1,5 +1,6 @@
 """Users' text on its way to a terminal."""
 
+import contextlib
 import sys
 
 
@@ -12,7 +13,8 @@ def printable(text: str) -> str:
 
 def note(message: str) -> None:
     """Say something that is not a result."""
-    print(printable(message), file=sys.stderr)
+    with contextlib.suppress(OSError):  # A terminal that has closed must not change the exit code.
+        print(printable(message), file=sys.stderr)
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:

@@ -33,6 +33,21 @@ def test_the_plan_prices_the_runs_and_calls_nothing(project, run, tmp_path):
     assert not (tmp_path / "imported").exists()
 
 
+def test_other_callers_of_a_wrapper_are_left_out(project):
+    shared = """
+import anthropic
+def ask(model, cap, text):
+    messages = [{"role": "user", "content": text}]
+    return anthropic.Anthropic().messages.create(model=model, max_tokens=cap, messages=messages)
+def answer(text):
+    return ask("claude-opus-5-5", 100, text)
+def essay(text):
+    return ask("claude-haiku-4-5", 8000, text)
+"""
+    alone, beside_others = (make_plan(read_experiment(project(app))).estimates for app in (APP, shared))
+    assert beside_others == alone
+
+
 @pytest.mark.parametrize(
     ("settings", "warning"),
     [

@@ -43,8 +43,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     file = args.file or Path(os.path.relpath(find_root(Path.cwd()) / FILE_NAME))
-    if not file.is_file():
-        raise HarnessdocError(f"there is no experiment file at {file}")
     plan = planning.make_plan(read_experiment(file))
     if args.action == "plan":
         text.print_result(planning.as_json(plan) if args.json else _plan_sections(plan), plan.prices)
@@ -71,8 +69,10 @@ def run(args: argparse.Namespace) -> int:
 
 def _ask(question: str) -> None:
     print(question, end="", file=sys.stderr, flush=True)
-    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+    answer = sys.stdin.readline()
+    if not (answer and sys.stdin.isatty()):  # Nothing has ended the question's line.
         print(file=sys.stderr)
+    if answer.strip().lower() not in ("y", "yes"):
         raise HarnessdocError("nothing was run; answer y, or pass --yes")
 
 

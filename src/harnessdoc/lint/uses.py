@@ -1,4 +1,4 @@
-"""What a call site sends on each route of callers, and what that costs. For the editor's hover and for `diff`."""
+"""What a call site sends on each route of callers, and what that costs. For hovers, `diff` and plans."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -28,6 +28,7 @@ class Sent(NamedTuple):
 class Use(NamedTuple):
     route: tuple[Place, ...]  # The site, then its callers going outward.
     sent: Sent
+    output_cap: int | None  # The highest of any branch. None if one has none that is known.
 
 
 def uses_in(
@@ -51,8 +52,16 @@ def _uses(site: CallSite, context: Context) -> tuple[Use, ...]:
     """One for each route and model. Of the branches that share both, the one with the most text stands for all."""
     branches = defaultdict(list)
     for request in site.requests:
-        branches[request.route, request.model].append(_sent(request, context))
-    return tuple(Use(route, max(sents, key=_fullest)) for (route, _), sents in branches.items())
+        branches[request.route, request.model].append(request)
+    return tuple(
+        Use(route, max((_sent(request, context) for request in requests), key=_fullest), _highest_cap(requests))
+        for (route, _), requests in branches.items()
+    )
+
+
+def _highest_cap(requests: list[Request]) -> int | None:
+    caps = [request.output_cap or 0 for request in requests]
+    return max(caps) if all(caps) else None
 
 
 def _fullest(sent: Sent) -> tuple[int, bool, int]:

@@ -48,7 +48,7 @@ def hover(view: View, path: Path, position: types.Position, kind: types.MarkupKi
 def _dearest_by_caller(uses: Iterable[Use], call: Place) -> dict[Sent, list[Place]]:
     """Dearest first. Branches and callers further out would fill the hover with rows that look alike."""
     dearest: dict[tuple[Place, tuple[Place, ...], str | None], Sent] = {}
-    for route, sent in sorted(uses, key=lambda use: (-(use.sent.cost or 0), -use.sent.prompt_tokens)):
+    for route, sent, _ in sorted(uses, key=lambda use: (-(use.sent.cost or 0), -use.sent.prompt_tokens)):
         dearest.setdefault((route[0], route[route.index(call) + 1 :][:1], sent.model), sent)
     requests: dict[Sent, list[Place]] = {}
     for (_, caller, _), sent in dearest.items():

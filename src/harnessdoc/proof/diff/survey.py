@@ -118,7 +118,8 @@ def _part_from(row: Any) -> _Part:
 
 def _uses_from(rows: Any) -> _Uses:
     return tuple(
-        (Place(*site), tuple(Use(places_from(route), Sent(*sent)) for route, sent in uses)) for site, uses in rows
+        (Place(*site), tuple(Use(places_from(route), Sent(*sent), cap) for route, sent, cap in uses))
+        for site, uses in rows
     )
 
 

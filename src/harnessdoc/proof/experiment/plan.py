@@ -9,6 +9,9 @@ from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 from harnessdoc.lint.check import Options, check
+from harnessdoc.lint.config import load_config
+from harnessdoc.lint.engine import open_project
+from harnessdoc.lint.uses import Use, uses_in
 from harnessdoc.pricing.prices import Prices
 from harnessdoc.pricing.tokens import Tokens, Unpriced
 from harnessdoc.proof.experiment.definition import Experiment, Variant
@@ -18,7 +21,6 @@ from harnessdoc.proof.figures import points
 from harnessdoc.proof.sites import SiteIndex
 from harnessdoc.proof.spend import dollars
 from harnessdoc.proof.verdicts import MINIMUM_TASKS, MOST_TASKS
-from harnessdoc.results import SiteSummary
 from harnessdoc.terminal import counted
 
 _CHARACTERS_PER_TOKEN = 4
@@ -51,12 +53,20 @@ class Plan(NamedTuple):
 
 def make_plan(experiment: Experiment) -> Plan:
     prices = Prices(experiment.root)
-    scan = check([experiment.root], Options(use_baseline=False))
-    calls = SiteIndex(scan).calls(experiment.call)
-    sites = [site for site in scan.call_sites if calls & {site.place, *site.callers}]
+    sites = _uses_by_site(experiment)
     needed = fewest_cases(experiment.max_drop)
     estimates = [_estimate(experiment, variant, sites, prices) for variant in experiment.variants]
-    return Plan(experiment, prices, estimates, needed, list(_warnings(experiment, needed, sites, prices)))
+    models = {use.sent.model for uses in sites for use in uses}
+    return Plan(experiment, prices, estimates, needed, list(_warnings(experiment, needed, models, prices)))
+
+
+def _uses_by_site(experiment: Experiment) -> list[list[Use]]:
+    """Only the routes through the experiment's function: a shared wrapper serves other models and caps too."""
+    scan = check([experiment.root], Options(use_baseline=False))
+    calls, settings = SiteIndex(scan).calls(experiment.call), load_config(scan.root).settings
+    sites = [site.place for site in scan.call_sites if calls & {site.place, *site.callers}]
+    by_site = uses_in(open_project(scan.root, settings), sites, settings, scan.root).values()
+    return [own for uses in by_site if (own := [use for use in uses if not calls.isdisjoint(use.route)])]
 
 
 def fewest_cases(max_drop: float) -> int | None:
@@ -90,26 +100,28 @@ def as_json(plan: Plan) -> dict[str, Any]:
     }
 
 
-def _estimate(experiment: Experiment, variant: Variant, sites: list[SiteSummary], prices: Prices) -> Estimate:
-    if not sites or not all(site.models for site in sites):
+def _estimate(experiment: Experiment, variant: Variant, sites: list[list[Use]], prices: Prices) -> Estimate:
+    if not sites or not all(use.sent.model for uses in sites for use in uses):
         return Estimate(None, None)
     cases, today = experiment.cases, datetime.now(UTC).date()
     given = math.ceil(sum(len(json.dumps(case.input)) for case in cases) / len(cases) / _CHARACTERS_PER_TOKEN)
-    lows: list[float] = []
-    highs: list[float] = []
+
+    def cheapest_and_dearest(use: Use) -> tuple[float, float]:
+        model, cap = overridden(use.sent.model or "", variant.model_overrides), variant.max_tokens or use.output_cap
+        fullest = Tokens(given + use.sent.prompt_tokens, output=cap or 0)
+        low, high = (prices.price(model, tokens, today).total for tokens in (Tokens(given, output=1), fullest))
+        return low, high if cap else math.inf
+
     with suppress(Unpriced):
-        for site in sites:
-            models = [overridden(model, variant.model_overrides) for model in site.models]
-            cap = variant.max_tokens or max(site.output_caps, default=None)
-            lows += (prices.price(model, Tokens(given, output=1), today).total for model in models)
-            largest = Tokens(given + site.prefix_tokens, output=cap or 0)
-            highs.append(max(prices.price(model, largest, today).total for model in models) if cap else math.inf)
+        ends = [list(map(cheapest_and_dearest, uses)) for uses in sites]
+        lowest = min(low for site in ends for low, _ in site)
+        highest = sum(max(high for _, high in site) for site in ends)
         runs = len(cases) * experiment.repeats
-        return Estimate(min(lows) * runs, sum(highs) * runs if sum(highs) < math.inf else None)
+        return Estimate(lowest * runs, highest * runs if highest < math.inf else None)
     return Estimate(None, None)
 
 
-def _warnings(experiment: Experiment, needed: int | None, sites: list[SiteSummary], prices: Prices) -> Iterator[str]:
+def _warnings(experiment: Experiment, needed: int | None, models: set[str | None], prices: Prices) -> Iterator[str]:
     cases, limit = experiment.distinct_cases, points(experiment.max_drop)
     if needed is None:
         yield f"With an allowed drop of {limit}, only a variant that does better than the baseline can reach SHIP."
@@ -122,11 +134,11 @@ def _warnings(experiment: Experiment, needed: int | None, sites: list[SiteSummar
         )
     if repeated := len(experiment.cases) - cases:
         yield f"{counted(repeated, 'line')} of the cases file had an earlier line's input, and count as repeats."
-    if not sites:
+    if not models:
         yield f"The source shows no model call under {experiment.call}, so there is no estimate."
-    in_source = sorted({model for site in sites for model in site.models})
+    in_source = sorted(filter(None, models))
     for variant in experiment.variants:
-        if in_source and all(site.models for site in sites) and not (variant.env or variant.kwargs):
+        if in_source and None not in models and not (variant.env or variant.kwargs):
             for name in variant.model_overrides:
                 if name != "*" and not any(is_named(model, name) for model in in_source):
                     yield f"{variant.name} overrides {name}, but the source names only {', '.join(in_source)}."
