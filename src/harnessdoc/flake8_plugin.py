@@ -38,6 +38,9 @@ class Plugin:
 
     @staticmethod
     def parse_options(options: argparse.Namespace) -> None:
+        if os.path.basename(sys.argv[0]) == "flake8":
+            # Workers that are not forked start with `python -c`, which would import the project's `multiprocessing`.
+            os.environ["PYTHONSAFEPATH"] = "1"
         decisions = DecisionEngine(options)
         # Setting `ignore` replaces the default list, which is no request for informational findings.
         if options.ignore is not None and not _INFORMATIONAL.startswith(decisions.selected_explicitly):

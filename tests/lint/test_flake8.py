@@ -121,3 +121,15 @@ def test_project_modules_do_not_stand_in_for_the_standard_library(write, run):
     finished = run("python", "-m", "flake8", "--select=HD", "a.py")
     assert [name for name in os.listdir() if name.startswith("ran-")] == []
     assert finished.stdout.startswith("a.py:7:5: HD004")
+
+
+def test_workers_that_are_not_forked_run_no_project_code(write, run, tmp_path_factory):
+    """As on macOS, and everywhere from Python 3.14."""
+    site = tmp_path_factory.mktemp("site")
+    (site / "sitecustomize.py").write_text(
+        "import sys\nif '-c' not in sys.orig_argv:\n    __import__('multiprocessing').set_start_method('spawn')\n"
+    )
+    write({"pyproject.toml": QUIET, "a.py": WASTEFUL, "multiprocessing/__init__.py": "open('ran', 'w')\n"})
+    finished = run("flake8", "--select=HD", "-j2", env=os.environ | {"PYTHONPATH": str(site)}, timeout=60)
+    assert not os.path.exists("ran")
+    assert finished.stdout.startswith("./a.py:7:5: HD004")
