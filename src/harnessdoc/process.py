@@ -5,7 +5,7 @@ import gc
 import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from io import BufferedReader
+from io import BufferedReader, FileIO
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -38,10 +38,7 @@ def on_every_core(work: Callable[[str], T], items: Sequence[str]) -> dict[str, T
         return {}
     import pickle
 
-    # Forked processes share a file's position, so each ticket is read once.
-    with open(os.memfd_create("tickets"), "w+b", buffering=0) as tickets:
-        tickets.write(b"".join(index.to_bytes(_TICKET_BYTES) for index in range(len(items))))
-        tickets.seek(0)
+    with _tickets(len(items)) as tickets:
 
         def share() -> dict[str, T]:
             taken = (items[int.from_bytes(ticket)] for ticket in iter(lambda: tickets.read(_TICKET_BYTES), b""))
@@ -57,6 +54,15 @@ def on_every_core(work: Callable[[str], T], items: Sequence[str]) -> dict[str, T
                 with contextlib.suppress(EOFError, pickle.UnpicklingError):
                     results |= pickle.load(reply)
     return results
+
+
+def _tickets(count: int) -> FileIO:
+    """A pipe of as many numbers as it holds. Each is read once, by whichever process is free."""
+    reading, writing = os.pipe()
+    os.set_blocking(writing, False)
+    with open(writing, "wb", buffering=0) as stream:
+        stream.write(b"".join(index.to_bytes(_TICKET_BYTES) for index in range(count)))
+    return FileIO(reading)
 
 
 def _processes_for(items: Sequence[str]) -> int:

@@ -128,6 +128,12 @@ def test_names_need_not_be_ascii(check, write, project, in_git):
     assert result["findings"][0]["function"] == "ответ"
 
 
+def test_a_name_need_not_be_utf8(check, write):
+    name = os.fsdecode(b"caf\xe9.py")
+    write({name: RETRY})
+    assert_finds(check(), sorted([*BOTH, f"{name} HD004"]))
+
+
 def test_columns_count_characters(check, write):
     write({"app.py": APP.replace("return Anthropic", "réponse_日本 = Anthropic")})
     assert check()["findings"][0]["column"] == len("    réponse_日本 = ") + 1

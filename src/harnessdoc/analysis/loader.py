@@ -3,6 +3,7 @@
 import posixpath
 import sys
 from collections.abc import MutableMapping
+from pathlib import PurePosixPath
 
 from harnessdoc.analysis import sdks
 from harnessdoc.analysis.parsing import Unreadable
@@ -82,4 +83,4 @@ class Loader:
 
 
 def _shared_folders(root: str, importer: str) -> int:
-    return posixpath.commonprefix([root, importer]).count("/")
+    return len(PurePosixPath(posixpath.commonpath([root, importer])).parts)

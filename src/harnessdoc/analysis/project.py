@@ -135,7 +135,7 @@ class Project:
         return last_word(name) in self._text(file).words and self._uses_so(file, use, name)
 
     def _uses_so(self, file: str, use: Use, name: str) -> bool:
-        return use == "word" or self._text(file).uses(use, name.encode())
+        return use == "word" or self._text(file).uses(use, name.encode(errors="surrogateescape"))
 
     def _with_word(self, word: bytes) -> list[str]:
         """Each way costs more to prepare than the one before, and less to use."""

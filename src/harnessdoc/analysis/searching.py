@@ -64,7 +64,7 @@ class Searchable:
 @cache
 def last_word(name: str) -> bytes:
     """Only a file with this word can use `name`."""
-    return name.encode().translate(_WORD_BYTES).rstrip().rpartition(b" ")[2]
+    return name.encode(errors="surrogateescape").translate(_WORD_BYTES).rstrip().rpartition(b" ")[2]
 
 
 def _words(content: bytes) -> frozenset[bytes]:
