@@ -35,8 +35,7 @@ def _rule_list() -> str:
 def _rule(subject: str) -> str:
     for rule in RULES.values():
         if subject.lower() in (rule.code.lower(), rule.name):
-            page: str = rule.page
-            return page
+            return rule.page
     if absolute(subject).is_file():
         raise HarnessdocError(f"name a line too, as in {subject}:42; `harnessdoc scan` lists the call sites")
     raise HarnessdocError(unknown_rule(subject))

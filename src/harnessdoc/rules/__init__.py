@@ -17,8 +17,9 @@ from harnessdoc.rules import (
     volatile_prefix,
     write_only_breakpoint,
 )
+from harnessdoc.rules.rule import Rule
 
-RULES = {
+RULES: dict[str, Rule] = {
     module.RULE.code: module.RULE
     for module in (
         volatile_prefix,

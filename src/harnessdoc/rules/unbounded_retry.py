@@ -50,7 +50,7 @@ def check(site: CallSite, request: Request, context: Context) -> Iterator[Proble
                 f"This {loop.form} retries the call at {site.place} without limit"
                 + (f": {loop.hint}" if loop.hint else ""),
                 _CURES.get(loop.form.split()[0], "Count the attempts on every path, and raise after the last one")
-                + "; or put it inside `with harness.run(...)`, with a `budget` in harness.yaml",
+                + "; or give it a run-time budget with `harness.run(...)`, as `harnessdoc explain HD004` shows",
                 [the_call(request)],
             )
 

@@ -46,7 +46,7 @@ def check(site: CallSite, request: Request, context: Context) -> Iterator[Proble
                 f"Only the model's own output ends this {loop.form} around the call at {site.place}"
                 + (f": {loop.hint}" if loop.hint else ""),
                 "Stop after a fixed number of turns; "
-                "or put it inside `with harness.run(...)`, with a `budget` in harness.yaml",
+                "or give it a run-time budget with `harness.run(...)`, as `harnessdoc explain HD005` shows",
                 [the_call(request)],
             )
 
