@@ -15,6 +15,7 @@ from harnessdoc.analysis.syntax import Node, last_name, owner, word_set
 from harnessdoc.analysis.values import (
     ABSENT,
     FALSE,
+    LOST,
     TRUE,
     Class,
     Function,
@@ -86,6 +87,8 @@ class Edge(NamedTuple):
         matches = [found for option in leaves(callee) if (found := reaches(option, function, frame))]
         if matches:
             target, bound = matches[0]
+            if len(matches) > 1 and target.receiver:
+                target = _on_any_receiver(target, callee, frame)
             arguments = arguments if bound is None else completed(bound, arguments)
             condition = each(callee, lambda option: TRUE if reaches(option, function, frame) else FALSE)
         elif any(map(is_untyped, leaves(callee))) and scope_of(function).receiver:
@@ -99,6 +102,14 @@ class Edge(NamedTuple):
         )
         inside.on_route, inside.once = True, False
         return Entry(self, inside, condition, bool(matches))
+
+
+def _on_any_receiver(method: Function, callee: Value, frame: Frame) -> Function:
+    """`method` on whichever object `callee` belongs to, as when a factory makes one of several subclasses."""
+    receiver = each(
+        callee, lambda option: (reaches(option, method.node, frame) or [method])[0].receiver or method.receiver or LOST
+    )
+    return method if receiver is LOST else Function(method.node, method.closure, receiver)
 
 
 def mapped_over(call: Node) -> Node:
