@@ -1,6 +1,7 @@
 """Alternatives: making them at a branch, and computing through them."""
 
 from collections.abc import Callable, Hashable, Sequence
+from functools import partial
 from typing import Any
 
 from harnessdoc.analysis.values import (
@@ -89,6 +90,19 @@ def negate(test: Value) -> Value:
 
 def truth(value: Value) -> Value:
     return each(value, _truth)
+
+
+def either(first: Value, other: Callable[[], Value]) -> Value:
+    """`first or other()`. Where both make the same choice, only the outcomes that go together are paired."""
+    first = force(first)
+    if type(first) is not Choice:
+        return select(truth(first), lambda: first, other)
+
+    def other_in(index: int) -> Value:
+        value = force(other())
+        return force(value.options[index]) if type(value) is Choice and value.key == first.key else value
+
+    return choose(first.key, [either(option, partial(other_in, index)) for index, option in enumerate(first.options)])
 
 
 def or_else(value: Value, default: Value) -> Value:

@@ -292,7 +292,7 @@ def repeated(before: Value, after: Value, loop: Node, shuffled_at: Node = None) 
     if type(after) is Choice and after.key == before.key:
         pairs = zip(before.options, after.options, strict=True)
         return choose(before.key, [repeated(start, end, loop, shuffled_at) for start, end in pairs])
-    if type(after) is Seq and after.items and getattr(after.items[0], "value", None) is before:
+    if type(after) is Seq and _extends(after, before):
         return _repeated_leaf(Seq(after.items[:1]), after, loop, shuffled_at)
     if type(after) is Text and after.parts[:1] == (before,):
         return _repeated_leaf(Text([before]), after, loop, shuffled_at)
@@ -315,13 +315,8 @@ def _repeated_leaf(before: Value, after: Value, loop: Node, shuffled_at: Node) -
             return Seq(grown.items[len(before.items) :])
         return ABSENT
 
-    if (
-        type(before) is Opaque
-        and type(after) is Seq
-        and after.items
-        and getattr(after.items[0], "value", None) is before
-    ):
-        before = Seq(after.items[:1])
+    if type(before) is Opaque and any(_extends(option, before) for option in leaves(after)):
+        before, after = _as_lists(before, after)
     if type(before) is Map and type(after) is Map:
         entries = {
             key: Lazy(lambda key=key: repeated(before.entries.get(key, ABSENT), after.entries[key], loop))  # type: ignore[misc]
@@ -340,6 +335,22 @@ def _repeated_leaf(before: Value, after: Value, loop: Node, shuffled_at: Node) -
     if type(before) is Const and type(before.value) in (int, float):
         return derived(after)
     return choose(object(), [before, after])
+
+
+def _extends(value: Value, start: Value) -> bool:
+    return type(value) is Seq and bool(value.items) and getattr(value.items[0], "value", None) is start
+
+
+def _as_lists(unknown: Opaque, after: Value) -> tuple[Value, Value]:
+    """An unknown list and what some branches of a round make of it, written so that they start alike."""
+    start = Seq([Splice(unknown)])
+
+    def restarted(option: Value) -> Value:
+        if type(option) is Seq and _extends(option, unknown):
+            return Seq([*start.items, *option.items[1:]])
+        return start if option is unknown else option
+
+    return start, each(after, restarted)
 
 
 def _may_be_absent(value: Value) -> bool:

@@ -12,7 +12,7 @@ from astroid import nodes
 
 from harnessdoc.analysis import containers, files, library, operators, sdks
 from harnessdoc.analysis.calls import Calls, default_of
-from harnessdoc.analysis.choices import each, negate, select, truth, undecided
+from harnessdoc.analysis.choices import each, either, negate, select, truth, undecided
 from harnessdoc.analysis.entries import Entries
 from harnessdoc.analysis.flow import loop_item, unpack, variable
 from harnessdoc.analysis.frames import Arguments, Frame, overlay
@@ -350,7 +350,7 @@ class Evaluator:
             return first
         rest = partial(self._boolean, node, frame, index + 1)
         if node.op == "or":
-            return each(first, lambda one: select(truth(one), lambda: one, rest))
+            return either(first, rest)
         return each(first, lambda one: select(truth(one), rest, lambda: FALSE if type(one) is Opaque else one))
 
     def _unary(self, node: Node, frame: Frame) -> Value:

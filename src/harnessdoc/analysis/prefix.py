@@ -52,6 +52,7 @@ class Prefix:
         self.grown_by: set[Node] = set()  # The loops that add turns.
         self.slides = False  # Old turns drop out as new ones come.
         self.unknowns: list[Value] = []
+        self.tool_results: list[Value] = []  # Each with all its alternatives.
         self.unknown_blocks = False  # Some part is not text, and cannot be seen.
         self.foreign_blocks = False  # Such a part was made by code outside the project.
         self._pick = pick
@@ -229,6 +230,7 @@ class Prefix:
             for name in (*_CONTENT, "toolResult"):
                 if name in table.entries:
                     self._content(table.entries[name])
+                    self.tool_results += [table.entries[name]] if self._role == "tool" else []
             self._role = role
         if table.rest is not None:
             self._note_unknown(table.rest)

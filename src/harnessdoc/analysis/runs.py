@@ -15,12 +15,13 @@ from harnessdoc.analysis.frames import Frame
 from harnessdoc.analysis.listing import role_of
 from harnessdoc.analysis.options import recognise
 from harnessdoc.analysis.prefix import Prefix
-from harnessdoc.analysis.provenance import awaits_caller
+from harnessdoc.analysis.provenance import awaits_caller, unlimited_output
 from harnessdoc.analysis.requests import Sent, normalise
 from harnessdoc.analysis.source import place_of
 from harnessdoc.analysis.syntax import Node, branches_taken, early_exits, owner, variables
 from harnessdoc.analysis.values import FALSE, TRUE, Value, force, leaves, literal, text
 from harnessdoc.analysis.worlds import World, in_each_world
+from harnessdoc.results import Place
 from harnessdoc.settings import Settings
 
 Condition: TypeAlias = tuple[Value, Value]  # A test, and the outcome that it must have.
@@ -84,6 +85,7 @@ class Runner:
         unknowns: set[Value] = set()
 
         models_met: dict[Value, None] = {}
+        results_met: dict[Value, None] = {}
 
         def sent_in(world: World, more: Sequence[Condition] = ()) -> list[Sent] | None:
             if not all(world.assume(test, outcome) for test, outcome in (*more, *conditions)):
@@ -100,12 +102,16 @@ class Runner:
                 prefix = Prefix(world, self._evaluator, site.node, repeaters)
                 made.append(truncated_under(tasks, normalise(options, world, prefix, self._project_marks)))
                 unknowns.update(prefix.unknowns, [] if options.sdk.resources else [options.callee])
+                results_met.update(dict.fromkeys(prefix.tool_results))
             return made
 
         found = [sent for made in in_each_world(sent_in) for sent in made]
         for is_chosen in _overlooked(list(models_met), {sent.request.model for sent in found}):
             again = in_each_world(partial(sent_in, more=[(is_chosen, TRUE)]), MAX_SECOND_LOOKS)
             found += next((made for made in again if made[0].request.model), [])
+        for is_returned in _unseen_outputs(list(results_met), found):
+            again = in_each_world(partial(sent_in, more=[(is_returned, TRUE)]), MAX_SECOND_LOOKS)
+            found += [sent for made in again for sent in made if _readers([sent])][:1]
         found = list(dict.fromkeys(found))
         # Where a default names the model, the rules go by that one and not by whatever might override it.
         return tuple([sent for sent in found if sent.request.model] or found), unknowns
@@ -125,6 +131,22 @@ def _overlooked(models: Sequence[Value], seen: set[str | None]) -> list[Value]:
     """For each model id that no world came to, the test that it is the one. A long factory can hide a default."""
     missing = {name: model for model in models for name in map(literal, leaves(model)) if name and name not in seen}
     return [_is_named(model, name) for name, model in missing.items()][:MAX_SECOND_LOOKS]
+
+
+def _unseen_outputs(results: Sequence[Value], found: Sequence[Sent]) -> list[Value]:
+    """For each unlimited tool output that no world came to, the test that it is the one. Error texts can hide it."""
+    seen = _readers(found) if results else set()
+    outputs = ((result, leaf, unlimited_output(leaf)) for result in results for leaf in leaves(result))
+    missing = {output[1]: (result, leaf) for result, leaf, output in outputs if output}
+    return [_is_option(*where) for reader, where in missing.items() if place_of(reader) not in seen][:MAX_SECOND_LOOKS]
+
+
+def _readers(found: Sequence[Sent]) -> set[Place | None]:
+    return {segment.source for sent in found for segment in sent.request.segments if segment.unlimited}
+
+
+def _is_option(choice: Value, wanted: Value) -> Value:
+    return each(choice, lambda option: TRUE if option is wanted else FALSE)
 
 
 def _is_named(model: Value, name: str) -> Value:
