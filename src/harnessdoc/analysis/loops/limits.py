@@ -30,6 +30,8 @@ _WAITS = word_set(
     "input getpass readline recv receive accept listen consume poll dequeue blpop brpop brpoplpush xread xreadgroup "
     "confirm ainput select"
 )
+# A browser driver's waits that end by themselves, and bring no new input.
+_PAUSES = word_set("wait_for_load_state wait_for_navigation wait_for_timeout")
 _PROMPTS = frozenset(["ask", "prompt", "prompt_async", "ask_async", "wait", "get_message", "read"])
 MAX_HELPER_DEPTH = 2
 _QUESTIONS = {"should", "can", "may", "within", "check", "exceeded", "continue", "allow", "done", "stop"}
@@ -111,7 +113,7 @@ def _waits(call: Node) -> bool:
         return not call.args or bool(words(last_name(call.func.expr)) & _QUEUES)
     return (
         name in _WAITS
-        or name.startswith(("recv_", "receive_", "wait_for_"))
+        or (name.startswith(("recv_", "receive_", "wait_for_")) and name not in _PAUSES)
         or (name.endswith("_input") and not call.args)
     )
 
