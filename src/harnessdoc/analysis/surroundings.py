@@ -90,7 +90,7 @@ class Surroundings:
                     loop = loop._replace(most_rounds=rounds)
                     if (rounds is None or rounds > FEW_ROUNDS) and self._independent(node, edge.node):
                         loop = loop._replace(
-                            one_request_per_item=True, offline_because=offline_because(holders[index:])
+                            one_request_per_item=True, offline_because=offline_because(collection, holders[index:])
                         )
                 yield node, loop
 

@@ -15,13 +15,18 @@ from harnessdoc.analysis.source import scope_of, source_of
 from harnessdoc.analysis.syntax import (
     COMPREHENSIONS,
     Node,
+    Path,
     branches_taken,
+    contains,
     is_called,
     jumps_of,
     last_name,
+    owner,
     variables,
+    walk,
     word_set,
     words,
+    written_path,
 )
 from harnessdoc.analysis.values import Opaque, Seq, Splice, Value, constant, leaves
 
@@ -33,6 +38,9 @@ _OFFLINE_FUNCTIONS = frozenset(["backfill", "etl", "cron", "nightly", "offline"]
 _SCHEDULERS = frozenset(["shared_task", "periodic_task", "scheduled_job", "dag", "flow", "asset", "cron"])
 _SERVERS = word_set("get post put patch delete route websocket api_view tool function_tool on_message message_handler")
 _DATASETS = frozenset(["read_csv", "read_parquet", "read_json", "read_excel", "read_sql", "DictReader", "load_dataset"])
+_PROGRESS_BARS = word_set("tqdm track")
+_LISTINGS = word_set("listdir iterdir glob rglob readlines")
+_RECORD_FILES = word_set("json.load jsonlines.open pickle.load")
 
 
 def collection_of(loop: Node) -> Node | None:
@@ -44,11 +52,11 @@ def collection_of(loop: Node) -> Node | None:
 
 
 def most_rounds(collection: Node, frame: Frame) -> int | None:
-    counts = [_size(option) for option in leaves(frame.eval(collection))]
+    counts = [_size(option, frame) for option in leaves(frame.eval(collection))]
     return None if None in counts else max(filter(None, counts), default=0)
 
 
-def _size(value: Value) -> int | None:
+def _size(value: Value, frame: Frame) -> int | None:
     if type(value) is Opaque and value.path == "builtins.range()" and value.arguments:
         bounds = [constant(leaves(bound)[0]) for bound in value.arguments.positional]
         return (
@@ -64,10 +72,19 @@ def _size(value: Value) -> int | None:
     for item in items_of(value, None):
         runs = leaves(item.value) if type(item) is Splice else [Seq([item])]
         sizes = [len(run.items) for run in runs if type(run) is Seq and run.exact]
-        if len(sizes) < len(runs) or getattr(item, "loop", None):
+        repeats = _repeats(item.loop, frame) if type(item) is Splice and item.loop else 1
+        if len(sizes) < len(runs) or repeats is None:
             return None
-        total += max(sizes)
+        total += max(sizes) * repeats
     return total
+
+
+def _repeats(maker: Node, frame: Frame) -> int | None:
+    """How many items a comprehension over a `range` makes."""
+    if not isinstance(maker, COMPREHENSIONS) or len(maker.generators) > 1 or owner(maker) is not frame.scope.node:
+        return None
+    source = maker.generators[0].iter
+    return most_rounds(source, frame) if last_name(getattr(source, "func", None)) == "range" else None
 
 
 def rounds_are_independent(loop: Node, call: Node) -> bool:
@@ -87,26 +104,55 @@ def rounds_are_independent(loop: Node, call: Node) -> bool:
         for stop in stops
     ):
         return False
+    if overlaps(flows.from_reply, variables(loop.target, loop.iter)) and _reads_other_items(loop, flows):
+        return False
     return overlaps(flows.inputs, variables(loop.target)) and not overlaps(
-        flows.inputs, flows.from_reply - _rebound_before(flows, call)
+        variables(*call.args, *call.keywords), _carried_over(flows, variables(loop.target, loop.iter))
     )
 
 
-def _rebound_before(flows: Flows, call: Node) -> set[tuple[str, ...]]:
-    """Variables that each round sets afresh before it calls, such as the item itself."""
-    fresh = (
-        targets
-        for targets, value in flows.moves
-        if value.end_lineno < call.lineno and isinstance(value.parent, nodes.Assign) and not flows.follows_reply(value)
+def _reads_other_items(loop: Node, flows: Flows) -> bool:
+    """As with `rows[:index]` or `rows[index - 1]`."""
+    return any(
+        isinstance(node, nodes.Subscript)
+        and isinstance(node.slice, nodes.Slice | nodes.BinOp)
+        and overlaps(variables(node.value), variables(loop.iter))
+        for node in flows.nodes
     )
-    loop = next(
-        node for node in call.node_ancestors() if isinstance(node, nodes.For) and node.body[0] in flows.nodes[:1]
-    )
-    return {path for targets in fresh for path in targets} | variables(loop.target, loop.iter)
 
 
-def offline_because(holders: Sequence[Node]) -> str | None:
-    """`holders` are the function with the loop and its callers."""
+def _carried_over(flows: Flows, items: set[Path]) -> set[Path]:
+    """The variables that hold something of an earlier round's reply when the call is made."""
+    before = [move for move in flows.moves if move[1].end_lineno < flows.call.lineno]
+    held: set[Path] = set()
+    while True:
+        known = set(held)
+        for targets, value in flows.moves:
+            if value.end_lineno >= flows.call.lineno and (
+                contains(value, flows.call) or overlaps(variables(value), held)
+            ):
+                held |= targets
+        held = {path for path in held if not overlaps([path], items)}  # The next round has another item.
+        for targets, value in before:
+            if overlaps(variables(value), held):
+                held |= targets
+            elif _sets_afresh(value, flows.call):
+                held -= targets
+        held |= known
+        if held == known:
+            return held
+
+
+def _sets_afresh(value: Node, call: Node) -> bool:
+    """Whether `value` replaces a variable on every way to `call`."""
+    statement = value.parent
+    return isinstance(statement, nodes.Assign) and all(
+        branch in branches_taken(call) for branch in branches_taken(statement)
+    )
+
+
+def offline_because(collection: Node, holders: Sequence[Node]) -> str | None:
+    """`holders` are the function with the loop over `collection`, and its callers."""
     functions = [scope_of(node) for node in holders if isinstance(node, nodes.FunctionDef)]
     calls = {
         name
@@ -132,6 +178,26 @@ def offline_because(holders: Sequence[Node]) -> str | None:
     # An application can have a package or module named for evaluation, but does not run it as a script.
     if any(role_of(source.file) == "eval" and (is_script or source.lines_holding("__main__")) for source in sources):
         return "it is an eval"
-    if calls & _DATASETS and is_script:
+    if is_script and (calls & _DATASETS or _is_long_run_over_records(collection, holders)):
         return "it is a script over a data set"
     return None
+
+
+def _is_long_run_over_records(collection: Node, holders: Sequence[Node]) -> bool:
+    """A progress bar over stored records, in the script itself. Deeper in, the bar may be for a user who waits."""
+    has_bar = isinstance(collection, nodes.Call) and last_name(collection.func) in _PROGRESS_BARS
+    if not has_bar or any(source_of(holder) is not source_of(collection) for holder in holders):
+        return False
+    flows = Flows(holders[0].body, collection)
+    records: set[Path] = set()
+    for targets, value in flows.moves:
+        # Only a filter or a slice is followed. One field of a document is seldom as long as a data set.
+        is_selection = isinstance(value, nodes.ListComp) or isinstance(getattr(value, "slice", None), nodes.Slice)
+        if _reads_records(value) or (is_selection and overlaps(variables(value), records)):
+            records |= targets
+    return _reads_records(collection) or overlaps(variables(*collection.args[:1]), records)
+
+
+def _reads_records(value: Node) -> bool:
+    calls = (node for node in walk(value) if isinstance(node, nodes.Call))
+    return any(last_name(call.func) in _LISTINGS or written_path(call.func) in _RECORD_FILES for call in calls)
