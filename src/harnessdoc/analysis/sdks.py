@@ -147,6 +147,13 @@ SDKS = (
     Sdk("mistral", "complete complete_async stream stream_async parse", r"\.chat\.\w+", "mistralai"),
     Sdk("cohere", "chat chat_stream", r"Client(?:V2)?\(\)\.\w+", "cohere"),
     Sdk("huggingface", "chat_completion text_generation", r"InferenceClient\(\)\.\w+", "huggingface_hub"),
+    Sdk(
+        "dashscope",
+        "call",
+        r"\.(?:Aio)?(?:Generation|MultiModalConversation)\.call",
+        "dashscope",
+        positional="model prompt",
+    ),
     Sdk("azure", "complete", r"ChatCompletionsClient\(\)\.\w+", "azure"),
     Sdk(
         "langchain",
