@@ -20,6 +20,7 @@ from harnessdoc.analysis.values import (
     Text,
     Value,
     force,
+    leaves,
 )
 
 SHORT_TEXT = 200  # Ids, keys and paths are shorter, and must stay whole to be compared.
@@ -96,13 +97,14 @@ def either(first: Value, other: Callable[[], Value]) -> Value:
     """`first or other()`. Where both make the same choice, only the outcomes that go together are paired."""
     first = force(first)
     if type(first) is not Choice:
-        return select(truth(first), lambda: first, other)
-
-    def other_in(index: int) -> Value:
-        value = force(other())
-        return force(value.options[index]) if type(value) is Choice and value.key == first.key else value
-
-    return choose(first.key, [either(option, partial(other_in, index)) for index, option in enumerate(first.options)])
+        return select(_truth(first), lambda: first, other)
+    if all(_truth(option) is TRUE for option in leaves(first)):
+        return first
+    second = force(other())
+    if type(second) is Choice and second.key == first.key:
+        pairs = zip(first.options, second.options, strict=True)
+        return choose(first.key, [either(option, partial(force, paired)) for option, paired in pairs])
+    return each(first, lambda option: select(_truth(option), lambda: option, lambda: second))
 
 
 def or_else(value: Value, default: Value) -> Value:
