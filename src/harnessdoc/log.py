@@ -20,10 +20,11 @@ _LABELS = {
     *("id", "type", "object", "model", "service_tier", "modelVersion", "model_version"),
     *("responseId", "response_id", "custom_id", "RequestId", "session_id", "message_id", "uuid"),
     *("num_turns", "speed", "inference_geo", "is_byok", "modality", "ttl", "serviceTier", "traffic_type"),
-    *("trafficType",),
+    *("trafficType", "latency"),
 }
-_COUNTS = frozenset({"usage", "usageMetadata", "usage_metadata", "modelUsage", "model_usage"})
-_ENVELOPES = frozenset({"message", "response", "result", "body", "metadata", "ResponseMetadata", "serviceTier"})
+_COUNTS = frozenset({"usage", "tool_usage", "usageMetadata", "usage_metadata", "modelUsage", "model_usage"})
+_BEDROCK_TIERS = ("serviceTier", "performanceConfig")
+_ENVELOPES = {"message", "response", "result", "body", "interaction", "metadata", "ResponseMetadata", *_BEDROCK_TIERS}
 _KEPT = _LABELS | _COUNTS | _ENVELOPES
 
 _STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
@@ -185,7 +186,7 @@ def without_content(response: object) -> Any:
         elif name in _ENVELOPES:
             inner = without_content(value)
             if name == "metadata":  # Bedrock puts a stream's usage there, and OpenAI whatever the caller likes.
-                inner = {"usage": inner["usage"]} if "usage" in inner else {}
+                inner = {key: inner[key] for key in ("usage", *_BEDROCK_TIERS) if key in inner and "usage" in inner}
             if inner:
                 kept[name] = inner
     if litellm := fields.get("_hidden_params"):

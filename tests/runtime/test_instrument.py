@@ -214,6 +214,17 @@ def test_a_server_that_refuses_stream_options_still_works(server, log):
     assert [request.status for request in server.requests] == [422, 200, 200]
 
 
+def test_the_searches_of_a_streamed_response_are_logged(log):
+    events = events_of(WORDS, "responses", "gpt-5")
+    events[-1]["response"]["tool_usage"] = {"web_search": {"num_requests": 2}}
+    content = map(ServerSentEvents(named=True).join, events)
+    headers = {"content-type": "text/event-stream"}
+    transport = httpx2.MockTransport(lambda request: httpx2.Response(200, headers=headers, content=content))
+    client = openai.OpenAI(api_key="none", http_client=httpx2.Client(transport=transport))
+    list(harnessdoc.instrument(client, log=log).responses.create(model="gpt-5", input="Hello", stream=True))
+    assert measure([log]).total.cost_usd == pytest.approx(0.02)
+
+
 def test_a_compressed_stream(log):
     events = events_of(WORDS, "messages", CLAUDE["model"], {"input_tokens": 9, "output_tokens": 4})
     content = gzip.compress(b"".join(map(ServerSentEvents(named=True).join, events)))

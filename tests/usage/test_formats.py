@@ -5,6 +5,7 @@ from itertools import product
 
 import pytest
 
+from harnessdoc.log import without_content
 from harnessdoc.pricing.prices import Prices
 from harnessdoc.usage import reader
 from harnessdoc.usage.records import Unreadable
@@ -78,6 +79,28 @@ STEPS = [
     {"type": "message", **usage()},
 ]
 AUDIO = [{"modality": "AUDIO", "tokenCount": 600}, {"modality": "TEXT", "tokenCount": 400}]
+NO_IMAGES = {"input_tokens": 0, "input_tokens_details": {"image_tokens": 0}, "output_tokens": 0}
+SEARCHED = {**RESPONSE, "tool_usage": {"web_search": {"num_requests": 2}, "image_gen": NO_IMAGES}}
+REALTIME = {
+    "input_tokens": 1000,
+    "input_token_details": {"audio_tokens": 600, "cached_tokens": 300, "cached_tokens_details": {"audio_tokens": 200}},
+    "output_tokens": 100,
+    "output_token_details": {"audio_tokens": 80},
+}
+LIVE = {
+    "promptTokenCount": 1000,
+    "responseTokenCount": 100,
+    "responseTokensDetails": [{"modality": "AUDIO", "tokenCount": 80}],
+}
+DRAWN = {
+    "id": "i1",
+    "model": "gemini-2.5-flash-image",
+    "usage": {
+        "total_input_tokens": 1000,
+        "total_output_tokens": 100,
+        "output_tokens_by_modality": [{"modality": "image", "tokens": 80}, {"modality": "text", "tokens": 20}],
+    },
+}
 
 # Each case: the lines, then the tokens, then the cost in millionths of a dollar.
 CASES = {
@@ -129,6 +152,63 @@ CASES = {
         ],
         (500, 200, 300, 100),
         3020,
+    ),
+    "responses with searches": ([SEARCHED], (500, 200, 300, 100), 23_020),
+    "realtime": (
+        [{"type": "response.done", "response": {"model": "gpt-realtime", "usage": REALTIME}}],
+        (700, 300, 0, 100),
+        19_560,
+    ),
+    "transcription": (
+        [{"model": "gpt-4o-transcribe", "usage": {**usage(), "input_token_details": {"audio_tokens": 600}}}],
+        (1000, 0, 0, 100),
+        5600,
+    ),
+    "gemini live": ([{"modelVersion": "gemini-live-2.5-flash", "usageMetadata": LIVE}], (1000, 0, 0, 100), 1500),
+    "gemini audio from a tool": (
+        [
+            {
+                "modelVersion": "gemini-3-flash-preview",
+                "usageMetadata": {
+                    "promptTokenCount": 0,
+                    "toolUsePromptTokenCount": 1000,
+                    "toolUsePromptTokensDetails": AUDIO,
+                },
+            }
+        ],
+        (1000, 0, 0, 0),
+        800,
+    ),
+    "gemini interaction with an image": ([DRAWN], (1000, 0, 0, 100), 2750),
+    "gemini interaction stream": (
+        [{"event_type": "interaction.completed", "interaction": DRAWN}],
+        (1000, 0, 0, 100),
+        2750,
+    ),
+    "litellm video": (
+        [
+            {
+                "model": "gemini-live-2.5-flash",
+                "usage": {"prompt_tokens": 1000, "prompt_tokens_details": {"video_tokens": 600}},
+            }
+        ],
+        (1000, 0, 0, 0),
+        2000,
+    ),
+    "litellm, several short hops": (
+        [
+            {
+                "model": SOL,
+                "usage": {"prompt_tokens": 300_000, "prompt_tokens_details": {"initial_prompt_tokens": 100_000}},
+            }
+        ],
+        (300_000, 0, 0, 0),
+        600_000,
+    ),
+    "interaction of several short turns": (
+        [{"model": SOL, "usage": {"total_input_tokens": 300_000, "initial_input_tokens": 100_000}}],
+        (300_000, 0, 0, 0),
+        600_000,
     ),
     "gemini": ([GEMINI], (800, 200, 0, 100), 990),
     "gemini dump": ([GEMINI_DUMP], (1000, 0, 0, 100), 1125),
@@ -224,6 +304,37 @@ def test_one_response_has_the_same_price(tmp_path, case):
     response, when = lines if len(lines) > 1 else lines[0], datetime(2026, 12, 15, tzinfo=UTC)
     priced = price_response(response, Prices(tmp_path), when, model=BEDROCK_OPUS if "converse" in case else None)
     assert (priced.tokens, priced.cost.total) == (tokens, pytest.approx(cost / 1e6))
+
+
+@pytest.mark.parametrize("case", ["responses with searches", "realtime", "gemini interaction stream", "gemini live"])
+def test_the_logger_keeps_every_count_that_has_a_price(measured, case):
+    [line], _, cost = CASES[case]
+    assert measured(wrapped(without_content(line))).total.cost_usd == pytest.approx(cost / 1e6)
+
+
+def test_the_image_tool_is_a_charge_of_its_own(measured, tmp_path):
+    drawn = {"input_tokens": 100, "input_tokens_details": {"image_tokens": 40}, "output_tokens": 1000}
+    response = without_content({**RESPONSE, "tool_usage": {"image_gen": drawn}})
+    total = measured(wrapped(response), wrapped(response)).total
+    assert (total.requests, total.cost_usd) == (1, pytest.approx(3020 / 1e6))
+    when = datetime(2026, 12, 15, tzinfo=UTC)
+    assert price_response(response, Prices(tmp_path), when).cost is None
+    (tmp_path / "harnessdoc.pricing.json").write_text('{"models": {"image_generation": {"same_as": "gpt-image-1"}}}')
+    assert price_response(response, Prices(tmp_path), when).cost.total == pytest.approx((3020 + 40_700) / 1e6)
+
+
+@pytest.mark.parametrize("streams", [False, True])
+@pytest.mark.parametrize(("latency", "reason"), [("standard", None), ("optimized", "no price for the optimized tier")])
+def test_bedrocks_optimized_latency_is_a_tier(tmp_path, streams, latency, reason):
+    body = {"usage": CONVERSE, "performanceConfig": {"latency": latency}}
+    response, when = without_content([{"metadata": body}] if streams else body), datetime(2026, 12, 15, tzinfo=UTC)
+    assert price_response(response, Prices(tmp_path), when, model=BEDROCK_OPUS).unpriced_reason == reason
+
+
+def test_a_bedrock_stream_is_logged_with_its_tier():
+    last = {"metadata": {"usage": CONVERSE, "serviceTier": {"type": "flex"}}}
+    assert without_content(last)["metadata"]["serviceTier"] == {"type": "flex"}
+    assert without_content({"metadata": {"serviceTier": "the caller's own words"}}) == {}
 
 
 def test_one_response_may_be_unpriced_or_unreadable(tmp_path):

@@ -90,7 +90,7 @@ class Relay:
             return
         body = event.get("message") or event.get("response") or event.get("interaction") or event
         if isinstance(body, dict) and (body is not event or kind is None):
-            for name in (*_SUMMARY, "type", "incomplete_details"):
+            for name in (*_SUMMARY, "type", "incomplete_details", "tool_usage"):
                 if body.get(name):
                     summary[name] = body[name]
             for name, reason in ("choices", "finish_reason"), ("candidates", "finishReason"):

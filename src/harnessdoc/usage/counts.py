@@ -2,9 +2,10 @@
 
 from harnessdoc.pricing.tokens import Parts
 from harnessdoc.usage.records import Request, Unreadable
-from harnessdoc.usage.shapes import Details, GeminiUsage, Lifetimes, Modality, Usage
+from harnessdoc.usage.shapes import Details, GeminiUsage, HostedTools, Lifetimes, Modality, Usage
 
 _NO_DETAILS = Details()
+_IMAGE_TOOL = "image_generation"  # Stands for the tool's model, which its usage does not name.
 _STANDARD_NAMES = frozenset({"default", "auto", "standard", "on_demand", "unspecified", "not_available"})
 
 
@@ -35,24 +36,20 @@ def from_usage(usage: Usage) -> Request:
             usage.completion_tokens_details or _NO_DETAILS,
         )
     if usage.input_tokens is not None:
-        if usage.input_tokens_details is None and usage.cached_input_tokens is None:
+        read = usage.input_tokens_details or usage.input_token_details
+        if read is None and usage.cached_input_tokens is None:
             return _anthropic(usage)
         return _openai(
             usage,
             usage.input_tokens,
             usage.output_tokens or 0,
-            usage.input_tokens_details or _NO_DETAILS,
-            usage.output_tokens_details or _NO_DETAILS,
+            read or _NO_DETAILS,
+            usage.output_tokens_details or usage.output_token_details or _NO_DETAILS,
         )
     if usage.inputTokens is not None:
         return _bedrock(usage)
     if usage.total_input_tokens is not None:
-        return _without_cached(
-            usage.total_input_tokens + (usage.total_tool_use_tokens or 0),
-            usage.total_cached_tokens or 0,
-            0,
-            (usage.total_output_tokens or 0) + (usage.total_thought_tokens or 0),
-        )
+        return _interaction(usage)
     if usage.output_tokens is not None and (usage.cache_read_input_tokens or usage.cache_creation_input_tokens):
         return _anthropic(usage)
     raise Unreadable("its usage has no input count that is known")
@@ -65,21 +62,27 @@ def from_gemini(usage: GeminiUsage) -> Request:
         usage.prompt_token_count + (usage.tool_use_prompt_token_count or 0),
         usage.cached_content_token_count or 0,
         0,
-        (usage.candidates_token_count or 0) + (usage.thoughts_token_count or 0),
+        (usage.candidates_token_count or usage.response_token_count or 0) + (usage.thoughts_token_count or 0),
     )
     if usage.service_tier or usage.traffic_type:
         tier = tier_named(usage.traffic_type)
         request.tier = tier_named(usage.service_tier) if tier == "standard" else tier
-    prompt, written = _media(usage.prompt_tokens_details), _media(usage.candidates_tokens_details)
+    prompt = _media(usage.prompt_tokens_details, usage.tool_use_prompt_tokens_details)
+    written = _media(usage.candidates_tokens_details or usage.response_tokens_details)
     if prompt or written:
-        cached = _media(usage.cache_tokens_details)
-        request.parts = _parts(
-            request,
-            uncached_input={f"input_{kind}": max(count - cached.get(kind, 0), 0) for kind, count in prompt.items()},
-            cache_read={f"cache_{kind}_read": count for kind, count in cached.items() if kind != "video"},
-            output={f"output_{kind}": count for kind, count in written.items()},
-        )
+        request.parts = _media_parts(request, prompt, _media(usage.cache_tokens_details), written)
     return request
+
+
+def with_hosted_tools(request: Request, tools: HostedTools) -> list[Request]:
+    """OpenAI leaves searches and generated images out of a response's usage."""
+    if tools.web_search and tools.web_search.num_requests:
+        request.parts += (("web_search", tools.web_search.num_requests),)
+    if not (tools.image_gen and tools.image_gen.output_tokens):
+        return [request]
+    charge = from_usage(tools.image_gen)
+    _charge_beside(request, charge, _IMAGE_TOOL, _IMAGE_TOOL)
+    return [request, charge]
 
 
 def with_iterations(request: Request, usage: Usage) -> list[Request]:
@@ -93,9 +96,7 @@ def with_iterations(request: Request, usage: Usage) -> list[Request]:
         if step.type == "message" and not fell_back:
             sizes.append(charge.tokens.input)
             continue
-        charge.model, charge.requests = step.model or request.model, 0
-        charge.id = request.id and f"{request.id}#{number}"
-        charge.time, charge.task, charge.site = request.time, request.task, request.site
+        _charge_beside(request, charge, step.model or request.model, str(number))
         # Whether a declined attempt is billed is unconfirmed, so it gets a tier that has no price.
         charge.tier = "declined" if step.type == "message" else request.tier
         if step.type == "fallback_message":
@@ -107,6 +108,12 @@ def with_iterations(request: Request, usage: Usage) -> list[Request]:
     if len(sizes) > 1:
         request.context = min(sizes)
     return [request, *charges]
+
+
+def _charge_beside(request: Request, charge: Request, model: str, name: str) -> None:
+    charge.model, charge.requests = model, 0
+    charge.id = request.id and f"{request.id}#{name}"
+    charge.time, charge.task, charge.site = request.time, request.task, request.site
 
 
 def _anthropic(usage: Usage) -> Request:
@@ -155,18 +162,37 @@ def _openai(usage: Usage, total_input: int, output: int, read: Details, written:
         or 0,
         output,
     )
-    split = read.cache_write_tokens_details or read.cache_creation_token_details
-    if split or read.audio_tokens or read.image_tokens or written.audio_tokens or written.image_tokens:
-        audio = min(read.audio_tokens or 0, request.uncached_input)
-        images = min(read.image_tokens or 0, request.uncached_input - audio)
-        request.parts = _parts(
-            request,
-            cache_write=_long_lived(split) if split else {},
-            uncached_input={"input_audio": audio, "input_image": images},
-            output={"output_audio": written.audio_tokens or 0, "output_image": written.image_tokens or 0},
-        )
+    if split := read.cache_write_tokens_details or read.cache_creation_token_details:
+        request.parts = _parts(request, cache_write=_long_lived(split))
+    if _has_media(read) or _has_media(written):
+        cached = _media_in(read.cached_tokens_details or _NO_DETAILS)
+        prompt, room = _media_in(read), request.uncached_input
+        for kind, count in prompt.items():  # Most providers do not say how much of each medium was cached.
+            uncached = min(max(count - cached.get(kind, 0), 0), room)
+            prompt[kind], room = uncached + cached.get(kind, 0), room - uncached
+        request.parts += _media_parts(request, prompt, cached, _media_in(written))
+    if read.initial_prompt_tokens:
+        request.context = read.initial_prompt_tokens
     if usage.server_tool_use or usage.speed or usage.inference_geo:
         _add_surcharges(request, usage)
+    return request
+
+
+def _interaction(usage: Usage) -> Request:
+    request = _without_cached(
+        (usage.total_input_tokens or 0) + (usage.total_tool_use_tokens or 0),
+        usage.total_cached_tokens or 0,
+        0,
+        (usage.total_output_tokens or 0) + (usage.total_thought_tokens or 0),
+    )
+    request.parts = _media_parts(
+        request,
+        _media(usage.input_tokens_by_modality, usage.tool_use_tokens_by_modality),
+        _media(usage.cached_tokens_by_modality),
+        _media(usage.output_tokens_by_modality),
+    )
+    if usage.initial_input_tokens:
+        request.context = usage.initial_input_tokens
     return request
 
 
@@ -197,12 +223,32 @@ def _long_lived(split: Lifetimes) -> dict[str, int]:
     }
 
 
-def _media(details: list[Modality] | None) -> dict[str, int]:
-    return {
-        detail.modality.lower(): detail.tokenCount or detail.token_count or 0
-        for detail in details or ()
-        if detail.modality in ("AUDIO", "IMAGE", "VIDEO")
-    }
+def _has_media(details: Details) -> bool:
+    return bool(details.audio_tokens or details.image_tokens or details.video_tokens)
+
+
+def _media_in(details: Details) -> dict[str, int]:
+    counts = {"audio": details.audio_tokens, "image": details.image_tokens, "video": details.video_tokens}
+    return {kind: count for kind, count in counts.items() if count}
+
+
+def _media(*lists: list[Modality] | None) -> dict[str, int]:
+    counts: dict[str, int] = {}
+    for details in lists:
+        for detail in details or ():
+            if (kind := (detail.modality or "").lower()) in ("audio", "image", "video"):
+                counts[kind] = counts.get(kind, 0) + (detail.tokenCount or detail.token_count or detail.tokens or 0)
+    return counts
+
+
+def _media_parts(request: Request, prompt: dict[str, int], cached: dict[str, int], written: dict[str, int]) -> Parts:
+    """Each count is by medium, and those of the prompt include the cached ones."""
+    return _parts(
+        request,
+        uncached_input={f"input_{kind}": max(count - cached.get(kind, 0), 0) for kind, count in prompt.items()},
+        cache_read={f"cache_{kind}_read": count for kind, count in cached.items() if kind != "video"},
+        output={f"output_{kind}": count for kind, count in written.items()},
+    )
 
 
 def _parts(request: Request, **parts_of_kind: dict[str, int]) -> Parts:

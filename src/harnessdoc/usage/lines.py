@@ -2,10 +2,10 @@
 
 from harnessdoc.log import LOG_VERSION
 from harnessdoc.usage.agent_results import SUMMED, AgentEvent
-from harnessdoc.usage.counts import from_gemini, from_usage, set_tier, with_iterations
+from harnessdoc.usage.counts import from_gemini, from_usage, set_tier, with_hosted_tools, with_iterations
 from harnessdoc.usage.outcomes import outcome_of
 from harnessdoc.usage.records import Request, Unreadable, label, seconds, served_model
-from harnessdoc.usage.shapes import Line, Metadata
+from harnessdoc.usage.shapes import HostedTools, Line, Metadata
 from harnessdoc.usage.spans import Span, flat_span, otlp_spans
 from harnessdoc.usage.streams import StreamEvent
 
@@ -44,12 +44,15 @@ class Collector:
         if isinstance(body.response, Line) and _has_usage(body.response):
             return self._unwrap(line, body.response, number, batch or _is_batch_result(body, body.response))
         if metadata and metadata.usage and not body.usage:
-            return self._response(line, Line(usage=metadata.usage, serviceTier=metadata.serviceTier), number)
+            last = Line(
+                usage=metadata.usage, serviceTier=metadata.serviceTier, performanceConfig=metadata.performanceConfig
+            )
+            return self._response(line, last, number)
         if body.modelUsage is not None or body.model_usage is not None:
             return self._agent_result(line, body)
         if _has_usage(body):
             return self._response(line, body, number, batch)
-        inner = body.response or body.body or body.result or body.message
+        inner = body.response or body.body or body.result or body.message or body.interaction
         if isinstance(inner, Line):
             if body.type == "message_start" and inner.usage:
                 self.stream_events.append(StreamEvent(number, True, inner.usage, _about(line, inner)))
@@ -104,6 +107,8 @@ class Collector:
             set_tier(request, body.service_tier)
         elif isinstance(body.serviceTier, dict):
             set_tier(request, body.serviceTier.get("type"))
+        if isinstance(body.performanceConfig, dict):
+            set_tier(request, body.performanceConfig.get("latency"))
         if usage and usage.is_byok is not None and not request.model.startswith("openrouter/"):
             request.model = f"openrouter/{request.model}"
         if body.message_id and body.session_id:
@@ -111,6 +116,8 @@ class Collector:
             self.agent_events.append(AgentEvent(label(body.session_id), request, {}))
         elif usage and usage.iterations:
             self.requests += with_iterations(request, usage)
+        elif isinstance(body.tool_usage, HostedTools):
+            self.requests += with_hosted_tools(request, body.tool_usage)
         else:
             self.requests.append(request)
         return True

@@ -9,10 +9,10 @@ from typing import Any, Literal
 
 import msgspec
 
-from harnessdoc.usage.counts import from_gemini, from_usage, set_tier
+from harnessdoc.usage.counts import from_gemini, from_usage, set_tier, with_hosted_tools
 from harnessdoc.usage.lines import Collector
 from harnessdoc.usage.records import EARLIEST, LATEST, Unreadable, seconds
-from harnessdoc.usage.shapes import GeminiWireUsage, Usage
+from harnessdoc.usage.shapes import GeminiWireUsage, HostedTools, Usage
 
 NumberedLine = tuple[bytes, int]
 
@@ -32,6 +32,7 @@ class _Plain(msgspec.Struct, gc=False):
     type: str = ""
     model: str | None = None
     usage: Usage | None = None
+    tool_usage: HostedTools | None = None
     service_tier: str | None = None
     success: Any = None
     usageMetadata: GeminiWireUsage | None = None
@@ -42,6 +43,7 @@ class _Plain(msgspec.Struct, gc=False):
     startTime: None = None
     session_id: None = None
     serviceTier: None = None
+    performanceConfig: None = None
     processed_time: None = None
     ResponseMetadata: None = None
 
@@ -54,7 +56,9 @@ def take_plain(lines: Iterator[NumberedLine], found: Collector) -> Iterator[Numb
             line = decode(numbered[0])
             body = line.response or line
             usage = body.usage
-            if usage is not None:
+            if body.tool_usage and body.tool_usage.image_gen and body.tool_usage.image_gen.output_tokens:
+                model = None
+            elif usage is not None:
                 request, model = from_usage(usage), body.model
                 request.id = body.id or ""
                 if usage.iterations or usage.is_byok is not None or body.type == "message_delta":
@@ -85,6 +89,9 @@ def take_plain(lines: Iterator[NumberedLine], found: Collector) -> Iterator[Numb
                     request.site = line.site
                 if body.service_tier:
                     set_tier(request, body.service_tier)
-                requests.append(request)
+                if body.tool_usage:
+                    requests += with_hosted_tools(request, body.tool_usage)
+                else:
+                    requests.append(request)
                 continue
         yield numbered

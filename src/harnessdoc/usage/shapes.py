@@ -27,6 +27,9 @@ class Details(Struct, gc=False):
     audio_tokens: Count | None = None
     reasoning_tokens: Count | None = None
     image_tokens: Count | None = None
+    video_tokens: Count | None = None
+    cached_tokens_details: "Details | None" = None
+    initial_prompt_tokens: Count | None = None
     cache_write_tokens: Count | None = None
     cache_creation_tokens: Count | None = None
     cache_write_tokens_details: Lifetimes | None = None
@@ -40,6 +43,13 @@ class ServerTools(Struct, gc=False):
 class BedrockWrite(Struct, gc=False):
     ttl: str = ""
     inputTokens: Count = 0
+
+
+class Modality(Struct, gc=False):
+    modality: str | None = None
+    tokenCount: Count | None = None
+    token_count: Count | None = None
+    tokens: Count | None = None
 
 
 class Usage(Struct, gc=False):
@@ -64,6 +74,9 @@ class Usage(Struct, gc=False):
     output_tokens_details: Details | None = None
     is_byok: Any = None
     prompt_cache_hit_tokens: Count | None = None  # DeepSeek
+    # OpenAI Realtime and transcriptions
+    input_token_details: Details | None = None
+    output_token_details: Details | None = None
     # Codex
     cached_input_tokens: Count | None = None
     cache_write_input_tokens: Count | None = None
@@ -79,6 +92,11 @@ class Usage(Struct, gc=False):
     total_cached_tokens: Count | None = None
     total_output_tokens: Count | None = None
     total_thought_tokens: Count | None = None
+    initial_input_tokens: Count | None = None
+    input_tokens_by_modality: list[Modality] | None = None
+    tool_use_tokens_by_modality: list[Modality] | None = None
+    cached_tokens_by_modality: list[Modality] | None = None
+    output_tokens_by_modality: list[Modality] | None = None
 
 
 class Iteration(Usage, gc=False):
@@ -86,10 +104,15 @@ class Iteration(Usage, gc=False):
     model: str | None = None
 
 
-class Modality(Struct, gc=False):
-    modality: str | None = None
-    tokenCount: Count | None = None
-    token_count: Count | None = None
+class WebSearches(Struct, gc=False):
+    num_requests: Count | None = None
+
+
+class HostedTools(Struct, gc=False):
+    """What OpenAI's Responses bill beside their usage."""
+
+    web_search: WebSearches | None = None
+    image_gen: Usage | None = None
 
 
 class GeminiUsage(Struct, gc=False):
@@ -103,6 +126,9 @@ class GeminiUsage(Struct, gc=False):
     prompt_tokens_details: list[Modality] | None = None
     cache_tokens_details: list[Modality] | None = None
     candidates_tokens_details: list[Modality] | None = None
+    tool_use_prompt_tokens_details: list[Modality] | None = None
+    response_token_count: Count | None = None  # The Live API's name for the candidates' count.
+    response_tokens_details: list[Modality] | None = None
     service_tier: str | None = None
     traffic_type: str | None = None
 
@@ -125,6 +151,7 @@ class ModelTotals(Struct, gc=False, rename="camel"):
 class Metadata(Struct, gc=False):
     usage: Usage | None = None  # The last event of a Bedrock stream.
     serviceTier: Any = None
+    performanceConfig: Any = None
     usage_object: Usage | None = None  # LiteLLM's log payload.
 
 
@@ -148,6 +175,7 @@ class Line(Struct, gc=False):
     created: Any = None
     model: Any = None
     usage: Usage | None = None
+    tool_usage: HostedTools | list[Any] | str | float | bool | None = None
     service_tier: Any = None
     success: Any = None
     timestamp: Any = None
@@ -163,6 +191,7 @@ class Line(Struct, gc=False):
     create_time: Any = None
     ResponseMetadata: Any = None
     serviceTier: Any = None
+    performanceConfig: Any = None
     # Stream events and batch results
     message: "Line | list[Any] | str | None" = None
     custom_id: Any = None
@@ -170,6 +199,7 @@ class Line(Struct, gc=False):
     processed_time: Any = None  # Vertex AI's.
     result: "Line | list[Any] | str | float | bool | None" = None
     body: "Line | list[Any] | str | None" = None
+    interaction: "Line | list[Any] | str | float | bool | None" = None
     messageStart: Any = None
     contentBlockStart: Any = None
     contentBlockDelta: Any = None
