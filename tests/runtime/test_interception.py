@@ -3,7 +3,7 @@ import json
 import pytest
 
 from harnessdoc import Stop
-from harnessdoc.runtime.calls import Listener
+from harnessdoc.runtime.calls import Listener, api_at
 from harnessdoc.runtime.clients import attach
 from simulated import WAYS, Failure, Reply
 
@@ -106,3 +106,23 @@ def test_a_listener_of_an_async_call_may_wait(way, server):
         call.reply = Reply("Waited")
 
     assert way.ask(listening(way, before=before)[0]) == "Waited"
+
+
+PATHS = {
+    "other": """
+        /v1/threads/t/runs/r/submit_tool_outputs /v1/videos/edits /v1/videos/extensions /v1/videos/v/remix
+        /v1/agents/sessions /v1/agents/sessions/s/events /v1/agents/automations/a/invocations /v1/evals/e/runs
+        /v1/fine_tuning/jobs /v1/fine_tuning/alpha/graders/run /v1/realtime/calls /v1/live/sessions/s/fork
+        /v1/sessions/s/events /v1/deployments/d/run /v1/dreams /v1beta/triggers/t/executions
+        /v1beta/models/m:asyncBatchEmbedContent /v1/projects/p/locations/l/batchPredictionJobs
+        /v1/publishers/mistralai/models/m:rawPredict /async-invoke /model/m/invoke-with-bidirectional-stream
+    """,
+    "aside": "/model/m/count-tokens /v1/publishers/anthropic/models/count-tokens:rawPredict",
+    "messages": "/v1/publishers/anthropic/models/m:streamRawPredict",
+    None: "/v1/evals/e/runs/r/cancel /v1/live/sessions/s/hangup /v1/sessions/s/archive /api/sessions/s/events",
+}
+
+
+@pytest.mark.parametrize("api", PATHS)
+def test_every_path_that_starts_billed_work_is_heard(api):
+    assert [path for path in PATHS[api].split() if api_at(path) != api] == []

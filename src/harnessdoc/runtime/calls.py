@@ -26,13 +26,13 @@ from harnessdoc.runtime.framing import encode, parsed
 from harnessdoc.runtime.replies import Json, Reply
 
 # "other" is a billed request that is no conversation in one of the first four formats: embeddings, images, batches,
-# Gemini's Interactions, Bedrock's Converse. An "aside" carries the user's words but asks for no reply: a token count,
-# a moderation check, a conversation or a cache that the provider is to keep.
+# hosted agents, Gemini's Interactions, Bedrock's Converse. An "aside" carries the user's words but asks for no reply:
+# a token count, a moderation check, a conversation or a cache that the provider is to keep.
 Api = Literal["messages", "chat", "responses", "gemini", "other", "aside"]
 
 _PATHS: dict[Api, re.Pattern[str]] = {
     "aside": re.compile(
-        r"/(count_tokens|count-tokens:rawPredict|responses/input_tokens|moderations|cachedContents"
+        r"/(count_tokens|count-tokens(:rawPredict)?|responses/input_tokens|moderations|cachedContents"
         r"|conversations(/.+/items)?|threads(/.+/messages)?)$|:(count|compute)Tokens$"
     ),
     "messages": re.compile(r"/v1/messages$|anthropic[./].*(/invoke(-with-response-stream)?|[rR]awPredict)$"),
@@ -40,9 +40,14 @@ _PATHS: dict[Api, re.Pattern[str]] = {
     "responses": re.compile(r"/responses$"),
     "gemini": re.compile(r":(streamG|g)enerateContent$"),
     "other": re.compile(
-        r"/(completions|embeddings|batches|interactions|decisions|responses/compact|converse(-stream)?|videos"
-        r"|invoke(-with-response-stream)?|images/\w+|audio/(speech|transcriptions|translations)|threads/(.+/)?runs)$"
-        r"|:(embedContent|batchEmbedContents|batchGenerateContent|predict|predictLongRunning)$"
+        r"/(completions|embeddings|batches|interactions|decisions|responses/compact|converse(-stream)?"
+        r"|invoke(-with-\w+-stream)?|async-invoke|images/\w+|videos(/edits|/extensions|/.+/remix)?"
+        r"|audio/(speech|transcriptions|translations)|realtime/calls(/.+/accept)?|live/sessions(/.+/(accept|fork))?"
+        r"|(threads|evals)/(.+/)?runs|submit_tool_outputs|graders/run|fine_tuning/jobs|(batchPrediction|tuning)Jobs"
+        r"|agents/sessions(/.+/events)?|automations/.+/invocations"
+        r"|v1/(sessions/.+/events|deployments/.+/run|dreams)|v1\w*/triggers/.+/executions)$"
+        r"|:(embedContent|batchEmbedContents|asyncBatchEmbedContent|batchGenerateContent|predict|predictLongRunning"
+        r"|(streamR|r)awPredict)$"
     ),
 }
 _MODEL_IN_PATH = re.compile(r"(?<=/models/)[^:]+(?=:\w+$)|(?<=/model/).+(?=/(invoke|converse)[-a-z]*$)")
