@@ -204,6 +204,10 @@ def test_a_script_that_lists_an_old_sdk_gets_the_marker_in_the_body(fixed):
     assert "extra_body" in fixed("HD012", '# /// script\n# dependencies = ["anthropic==0.45.2"]\n# ///' + agent())
 
 
+def test_parse_gets_the_marker_in_the_body(fixed):
+    assert f"extra_body={{{MARKER}}}" in fixed("HD012", agent().replace("messages.create", "messages.parse"))
+
+
 def test_a_large_prefix_and_its_history_are_marked_together(fixed):
     result = fixed("HD002", agent(system="POLICY"))
     assert MARKER in result and TOP_LEVEL in result

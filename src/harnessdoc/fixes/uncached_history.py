@@ -41,7 +41,8 @@ def marking_history(site: CallSite, draft: Draft) -> list[Edit]:
         return arguments.adding("cache_control_injection_points", '[{"location": "message", "index": -1}]')
     if protocol != "messages" or any(request.vendor != "anthropic" for request in site.requests):
         return []  # Not every reseller takes a marker at top level.
-    if site.provider == "anthropic" and _allows_an_old_sdk(site, draft):
+    # `messages.parse` got the keyword only after anthropic 2.0, and every release takes it in the body.
+    if site.provider == "anthropic" and (last_name(arguments.call.func) == "parse" or _allows_an_old_sdk(site, draft)):
         return arguments.adding("extra_body", f"{{{MARKER}}}")
     return arguments.adding("cache_control", EPHEMERAL)
 
