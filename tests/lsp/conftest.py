@@ -10,6 +10,16 @@ from pytest_lsp import client_capabilities, make_test_lsp_client
 PATIENCE = 60  # Seconds.
 
 
+def plain_capabilities():
+    kinds = types.ClientCodeActionLiteralOptions(types.ClientCodeActionKindOptions([]))
+    return types.ClientCapabilities(
+        text_document=types.TextDocumentClientCapabilities(
+            hover=types.HoverClientCapabilities(content_format=[types.MarkupKind.PlainText, types.MarkupKind.Markdown]),
+            code_action=types.CodeActionClientCapabilities(code_action_literal_support=kinds),
+        )
+    )
+
+
 class Editor:
     """A real client, with the bookkeeping that an editor does."""
 
@@ -90,7 +100,7 @@ async def start(tmp_path, monkeypatch):
             editor.registrations += params.registrations
 
         await editor.client.start_io(*(command or ("harnessdoc", "lsp")))
-        capabilities = types.ClientCapabilities() if plain else client_capabilities("visual-studio-code")
+        capabilities = plain_capabilities() if plain else client_capabilities("visual-studio-code")
         capabilities.general = types.GeneralClientCapabilities(position_encodings=[encoding])
         folders = [types.WorkspaceFolder(root.as_uri(), "project")]
         await editor.client.initialize_session(

@@ -9,11 +9,12 @@ from lint.samples import QUIET, WASTEFUL
 HOVER = {"textDocument": {"uri": "file:///a.py"}, "position": {"line": 0, "character": 0}}
 INITIALIZE = ("initialize", {"capabilities": {}})
 EXIT = ("exit", None)
-NOT_INITIALIZED, INVALID_REQUEST, INVALID_PARAMS = -32002, -32600, -32602
+NOT_INITIALIZED, INVALID_REQUEST, NO_SUCH_METHOD, INVALID_PARAMS = -32002, -32600, -32601, -32602
 
 
 def framed(number, method, params):
-    message = {"jsonrpc": "2.0", "method": method, "params": params} | ({} if method == "exit" else {"id": number})
+    message = {"jsonrpc": "2.0", "method": method} | ({} if method == "exit" else {"id": number})
+    message |= {} if params is None else {"params": params}
     return f"Content-Length: {len(json.dumps(message))}\r\n\r\n{json.dumps(message)}"
 
 
@@ -39,6 +40,17 @@ def test_every_request_is_answered(session):
     hover = ("textDocument/hover", HOVER)
     _, errors = session(hover, INITIALIZE, INITIALIZE, ("textDocument/hover", {}), ("shutdown", None), hover, EXIT)
     assert errors == {0: NOT_INITIALIZED, 1: None, 2: INVALID_REQUEST, 3: INVALID_PARAMS, 4: None, 5: INVALID_REQUEST}
+
+
+def test_a_request_may_leave_out_its_parameters(session):
+    _, errors = session(INITIALIZE, ("$/unknown", None), ("textDocument/hover", None), EXIT)
+    assert errors == {0: None, 1: NO_SUCH_METHOD, 2: INVALID_PARAMS}
+
+
+def test_a_client_that_knows_only_commands_is_offered_no_actions(session):
+    result, _ = session(INITIALIZE, EXIT)
+    assert "hoverProvider" in result.stdout
+    assert "codeActionProvider" not in result.stdout
 
 
 @pytest.mark.asyncio

@@ -25,6 +25,8 @@ class Lifecycle(LanguageServerProtocol):
             self._send_response(message.id, error=refusal.to_response_error())
 
     def structure_message(self, data: dict[str, Any]) -> Any:
+        if "jsonrpc" in data and "method" in data:  # Every object of a message passes through here.
+            data = {"params": None} | data  # JSON-RPC lets them be left out, and pygls insists on them.
         try:
             return super().structure_message(data)
         except JsonRpcInvalidParams as error:

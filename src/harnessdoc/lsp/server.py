@@ -119,6 +119,14 @@ def serve() -> int:
     return 0 if server.protocol.has_ended else 1
 
 
+@server.feature(types.INITIALIZE)
+def _offer_code_actions(params: types.InitializeParams) -> None:
+    """Any other client would take an action for a command."""
+    if _client_has("text_document.code_action.code_action_literal_support"):
+        options = types.CodeActionOptions([types.CodeActionKind.QuickFix])
+        server.feature(types.TEXT_DOCUMENT_CODE_ACTION, options)(_code_actions)
+
+
 @server.feature(types.INITIALIZED)
 def _watch_files(params: types.InitializedParams) -> None:
     """Any file may be a prompt."""
@@ -151,12 +159,10 @@ def _disk_changed(params: types.DidChangeWatchedFilesParams) -> None:
 
 @server.feature(types.TEXT_DOCUMENT_HOVER)
 async def _hover(params: types.HoverParams) -> types.Hover | None:
-    formats = _client_has("text_document.hover.content_format") or ()
-    kind = types.MarkupKind.Markdown if types.MarkupKind.Markdown in formats else types.MarkupKind.PlainText
+    kind = next(iter(_client_has("text_document.hover.content_format") or ()), types.MarkupKind.PlainText)
     return await server.about(params.text_document.uri, lambda view, path: hover(view, path, params.position, kind))
 
 
-@server.feature(types.TEXT_DOCUMENT_CODE_ACTION, types.CodeActionOptions([types.CodeActionKind.QuickFix]))
 async def _code_actions(params: types.CodeActionParams) -> list[types.CodeAction] | None:
     if params.context.only and not {types.CodeActionKind.QuickFix, types.CodeActionKind.Empty} & {*params.context.only}:
         return None
