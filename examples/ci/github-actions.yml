@@ -17,6 +17,7 @@ jobs:
       contents: read
       pull-requests: write # The comment.
       security-events: write # The SARIF upload.
+      actions: read # The same, in a private repository.
     steps:
       - uses: actions/checkout@v5
         with:
@@ -41,6 +42,7 @@ jobs:
         if: ${{ !cancelled() && steps.install.outcome == 'success' }}
         run: harnessdoc check --output-format sarif --fail-on none > "$RUNNER_TEMP/harnessdoc.sarif"
       - name: Upload SARIF
+        # Remove this step from a private repository that has no code scanning.
         if: ${{ !cancelled() && steps.sarif.outcome == 'success' }}
         uses: github/codeql-action/upload-sarif@v4
         with:
@@ -54,7 +56,7 @@ jobs:
         run: harnessdoc diff HEAD^1 --format markdown --fail-on-increase 25 | tee "$RUNNER_TEMP/diff.md" "$GITHUB_STEP_SUMMARY"
       - name: Post the comparison
         # A fork's token cannot comment. Its comparison is in the job's summary.
-        if: ${{ !cancelled() && steps.diff.outcome != 'skipped' && !github.event.pull_request.head.repo.fork }}
+        if: ${{ !cancelled() && steps.diff.outcome != 'skipped' && github.event.pull_request.head.repo.full_name == github.repository }}
         env:
           GH_TOKEN: ${{ github.token }}
           NUMBER: ${{ github.event.pull_request.number }}
