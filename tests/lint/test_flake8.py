@@ -97,7 +97,7 @@ def test_nothing_is_analysed_when_the_codes_are_deselected(write, flake8):
 def test_spawned_workers_give_the_same_findings(write, run):
     write({"pyproject.toml": QUIET, "a.py": WASTEFUL, "b.py": WASTEFUL})
     program = "import multiprocessing as m, flake8.main.cli as c; m.set_start_method('spawn'); c.main()"
-    assert run("python", "-c", program, "--select=HD", "-j2").stdout.count("HD004") == 2
+    assert run("python", "-c", program, "--select=HD", "-j2").stdout.count(": HD004 ") == 2
 
 
 def test_a_program_that_embeds_flake8_sees_edits(write, capsys):

@@ -12,6 +12,7 @@ from astroid import nodes
 from harnessdoc.analysis import containers, files, library, sdks, strings, templates
 from harnessdoc.analysis.choices import each
 from harnessdoc.analysis.containers import items_of
+from harnessdoc.analysis.decorators import reshapes_result
 from harnessdoc.analysis.flow import first_reached, variable
 from harnessdoc.analysis.frames import Account, Arguments, Frame, overlay
 from harnessdoc.analysis.scope import Action, Event
@@ -141,14 +142,15 @@ class Calls:
             names = {name: Lazy(partial(parameter, name)) for name in function.node.locals}
             return function.closure.with_inline(function.node, dict(names)).eval(function.node.body)
         frame = self._enter_helper(function, arguments)
-        if frame is None:
+        if frame is None or _is_reshaped(function):
             return LOST
         scope = frame.scope
         if scope.yields:
             values = [frame.lazy(node.value) for node in scope.yields if node.value]
             if scope.decorator_names & {"contextmanager", "asynccontextmanager", "fixture"}:
                 return force(values[0]) if values else NONE
-            return sequence([Splice(Seq(values), function.node)])
+            is_plain = all(type(node) is nodes.Yield and node.parent.parent is function.node for node in scope.yields)
+            return sequence(values if is_plain and not scope.returns else [Splice(Seq(values), function.node)])
         if not scope.returns:  # Abstract, so what a subclass returns is not known.
             return derived(*arguments.values())
         returns = [(jump, partial(frame.eval, jump.value) if jump.value else lambda: NONE) for jump in scope.returns]
@@ -193,6 +195,12 @@ class Calls:
             return LOST if event.steps or rebound else changed.at_exit()
 
         return each(frame.eval(call.func), effect_of)
+
+
+def _is_reshaped(function: Function) -> bool:
+    named = (node.func if isinstance(node, nodes.Call) else node for node in scope_of(function.node).decorators)
+    makers = (maker.node for node in named for maker in leaves(function.closure.eval(node)) if type(maker) is Function)
+    return any(isinstance(maker, nodes.FunctionDef) and reshapes_result(maker) for maker in makers)
 
 
 def completed(partial_call: Partial, arguments: Arguments) -> Arguments:
@@ -244,6 +252,8 @@ def _call_method(method: Method, arguments: Arguments) -> Value:
         return files.call_method(receiver, name, arguments)
     if type(receiver) is Map or type(receiver) is Seq:
         return containers.read_method(receiver, name, arguments)
+    if type(receiver) is Instance and arguments.keywords.entries.keys() <= {"exclude_none", "mode"}:
+        return arguments.frame.evaluator.objects.as_dict(receiver)
     if type(receiver) is not Text:
         return derived(receiver)
     if name in ("format", "format_map"):

@@ -173,6 +173,16 @@ def changed(value: Value, steps: Sequence[Node], frame: Frame, change: Callable[
     return each(value, change_part)
 
 
+def window(over: Value) -> Splice:
+    """A run from which old items drop out."""
+    return Splice(Opaque("?window", sources=(over,)))
+
+
+def trimmed(container: Value) -> Value:
+    """After a slice of it is deleted or replaced."""
+    return Seq([*_lose_tail(container).items[:-1], window(container)]) if type(container) is Seq else container
+
+
 def _lose_tail(items: Seq) -> Seq:
     """Histories are trimmed and edited behind the system message, so only that is still known."""
     return Seq([*(item for item in items.items[:1] if type(item) is not Splice and len(items.items) > 1), Splice(LOST)])

@@ -46,6 +46,7 @@ from harnessdoc.analysis.values import (
     derived,
     force,
     leaves,
+    sequence,
     settle,
 )
 
@@ -373,6 +374,10 @@ class Variable:
         if event.action is Action.CALL and node.func.attrname in MUTATORS:
             change = partial(containers.mutated, method=node.func.attrname, arguments=Arguments(node, frame))
             return containers.changed(value, event.steps, frame, change)
+        if event.steps == (node,) and isinstance(getattr(node, "slice", None), nodes.Slice):
+            if isinstance(node.parent, nodes.Assign) and node.slice.lower is node.slice.upper is None:
+                return sequence(containers.items_of(self._assigned(node), node))
+            return each(value, containers.trimmed)
         if isinstance(node.parent, nodes.Delete) and isinstance(node, nodes.Subscript):
             key = constant(frame.eval(node.slice))
             return containers.changed(value, event.steps[:-1], frame, lambda table: containers.without(table, key))

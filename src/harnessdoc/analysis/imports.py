@@ -33,7 +33,7 @@ if TYPE_CHECKING:
     from harnessdoc.analysis.evaluator import Evaluator
 
 _CHANGED_IN_PLACE = re.compile(
-    r"^[ \t]+(\w+)(?:\.(?:append|extend|insert|update|add|setdefault)\(|\[[^]\n]*\] *= )", re.M
+    r"^[ \t]+(\w+)(?:\[[^]\n]*\])*(?:\.(?:append|extend|insert|update|add|setdefault)\(|\[[^]\n]*\] *= )", re.M
 )
 
 

@@ -9,7 +9,7 @@ from typing import TypeAlias
 
 from harnessdoc.analysis import files, langchain
 from harnessdoc.analysis.choices import any_of, each, truth, undecided
-from harnessdoc.analysis.containers import any_item, in_order, item_at, items_of, map_items, members
+from harnessdoc.analysis.containers import any_item, in_order, item_at, items_of, map_items, members, window
 from harnessdoc.analysis.frames import Arguments, overlay
 from harnessdoc.analysis.source import source_of
 from harnessdoc.analysis.strings import render, reshape, serialise, with_default
@@ -60,7 +60,7 @@ def _listed(value: Value, given: Arguments) -> Value:
 
 def _deque(value: Value, given: Arguments) -> Value:
     is_bounded = constant(given.get(1, "maxlen")) is not None
-    return Seq([Splice(Opaque("?window", sources=(value,)))]) if is_bounded else _listed(value, given)
+    return Seq([window(value)]) if is_bounded else _listed(value, given)
 
 
 def _dict(given: Arguments) -> Value:
@@ -68,6 +68,10 @@ def _dict(given: Arguments) -> Value:
         return first if type(first) in (Map, Opaque) else derived(first)
 
     return overlay(overlay(Map({}), each(given.get(0, default=Map({})), as_map)), given.keywords)
+
+
+def _fields(value: Value, given: Arguments) -> Value:
+    return given.frame.evaluator.objects.as_dict(value)
 
 
 def _length(value: Value, _: Arguments) -> Value:
@@ -239,6 +243,7 @@ _TABLE: dict[str, Handler] = {
     "builtins.sorted": _on_first(lambda value, _: in_order(value)),
     "builtins.dict collections.OrderedDict": _dict,
     "types.SimpleNamespace argparse.Namespace": lambda given: given.keywords,
+    "dataclasses.asdict attrs.asdict": _on_first(_fields),
     "builtins.len": _on_first(_length),
     "builtins.bool": lambda given: truth(given.get(0)),
     "builtins.int": _number,

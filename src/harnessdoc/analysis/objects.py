@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from typing import TYPE_CHECKING
 
 from astroid import nodes
@@ -23,13 +23,16 @@ from harnessdoc.analysis.values import (
     Class,
     Function,
     Instance,
+    Lazy,
     Map,
     Member,
+    Method,
     Opaque,
     Root,
     Seq,
     TooCostly,
     Value,
+    derived,
     force,
     leaves,
     settle,
@@ -41,6 +44,7 @@ if TYPE_CHECKING:
 
 _INITIALISERS = ("__init__", "__post_init__", "model_post_init")
 _PLAIN_BASES = word_set("object ABC Generic Protocol BaseModel BaseSettings NamedTuple TypedDict Struct")
+_DUMPS = ("model_dump", "_asdict")
 _ATTRIBUTES = re.compile(r"\.(\w+)")
 _OWN_CALLS = re.compile(r"s(?:elf|uper\([^)]*\))\.(\w+)\(")
 
@@ -118,6 +122,8 @@ class Objects:
             if decorators & {"property", "cached_property", "setter"}:
                 return self._evaluator.calls.at_run_time(method, [])
             return method
+        if member is ABSENT and name in _DUMPS and self.fields(instance.cls) and name not in self.fields(instance.cls):
+            return Method(instance, name)
         value = member if instance.after else instance.state(name)
         if ABSENT not in (options := leaves(value)):
             return value
@@ -177,6 +183,16 @@ class Objects:
         statements = (statement for base in reversed(self.own_classes(cls)) for statement in base.node.body)
         annotated = (statement.target for statement in statements if isinstance(statement, nodes.AnnAssign))
         return list(dict.fromkeys(target.name for target in annotated if isinstance(target, nodes.AssignName)))
+
+    def as_dict(self, value: Value) -> Value:
+        """The fields of a dataclass, named tuple or pydantic model. A subclass or a library's base may have more."""
+        if type(value) is not Instance:
+            return derived(value)
+        fields: dict[str, Value] = {
+            name: Lazy(partial(self.instance_attribute, value, name)) for name in self.fields(value.cls)
+        }
+        is_whole = value.exact and all(base.name in _PLAIN_BASES for base in self.outside_bases(value.cls))
+        return Map(fields, None if is_whole else Opaque("?fields"))
 
     def aged(self, value: Value) -> Value:
         """An object whose methods may have run since it was made, any number of times."""

@@ -8,8 +8,21 @@ from astroid import nodes
 
 from harnessdoc.analysis import sdks
 from harnessdoc.analysis.frames import Frame
-from harnessdoc.analysis.syntax import LOOPS, Node, ancestry, contains, word_set, words
+from harnessdoc.analysis.source import scope_of
+from harnessdoc.analysis.syntax import (
+    LOOPS,
+    Node,
+    ancestry,
+    branches_taken,
+    contains,
+    owner,
+    variables,
+    word_set,
+    words,
+    written_path,
+)
 from harnessdoc.analysis.values import (
+    ABSENT,
     Choice,
     Hole,
     Map,
@@ -56,6 +69,8 @@ _OUTPUTS = {
     ),
 }
 _KEEPS_SIZE = word_set("stdout stderr out output strip rstrip decode read readlines communicate [0] text")
+_FIXED_HOST = re.compile(r"https?://[\w.:-]+\w(?:/|$)")
+_SHORTENER = re.compile(r"(?:^|\| *)(?:head|tail|wc)\b")
 MAX_ROOTS_DEPTH = 36
 CONTAINER_DEPTH = 4  # Containers' roots are not kept, so nested ones must use the depth up sooner.
 MAX_OPERATIONS = 8  # Between a value and the call that made it.
@@ -102,15 +117,34 @@ def _volatile_link(link: Opaque, depth: int) -> Volatile | None:
         # These three format the time that they are given, if they are given one.
         formats = {"strftime": 1, "ctime": 0, "asctime": 0}
         reads_clock = link.name not in formats or len(link.arguments.positional) <= formats[link.name]
-        return Volatile(_WHAT[link.path], link.node, link.arguments.frame) if reads_clock and not at_import else None
+        found = Volatile(_WHAT[link.path], link.node, link.arguments.frame)
+        return found if reads_clock and not (at_import or _is_seeded(link) or _is_made_once(found)) else None
     if link.arguments is not None and link.path in _CONVERSIONS:
         return volatile(link.arguments.get(0), depth=depth)
     if link.path in ("?+", "?-", "?*") or link.path.startswith("?[:"):
-        found = next(filter(None, (volatile(source, depth=depth) for source in link.sources)), None)
+        inner = next(filter(None, (volatile(source, depth=depth) for source in link.sources)), None)
         drops_the_hour = link.path.startswith("?[:") and not re.fullmatch(r"\?\[:(?:1[3-9]|2\d)\]", link.path)
-        is_cut_to_date = found and found.what == "the clock time" and drops_the_hour
-        return None if is_cut_to_date else found
+        is_cut_to_date = inner and inner.what == "the clock time" and drops_the_hour
+        return None if is_cut_to_date else inner
     return None
+
+
+def _is_seeded(draw: Opaque) -> bool:
+    earlier = (call for call in scope_of(owner(draw.node)).calls if call.lineno < draw.node.lineno)
+    return draw.path.startswith("random.") and any(written_path(call.func) == "random.seed" for call in earlier)
+
+
+def _is_made_once(made: Volatile) -> bool:
+    """As under `if _prompt is None:`, where `_prompt` is a global that the function sets."""
+    node, frame = made.node, made.frame
+    while isinstance(node, nodes.Call):
+        tested = variables(*(test for test, _ in branches_taken(node)))
+        if any((name,) in tested for name in scope_of(owner(node)).outer_names):
+            return True
+        if frame.caller is None or frame.on_route:
+            break
+        node, frame = frame.called_at, frame.caller
+    return False
 
 
 def _keeps_resolution(link: Opaque) -> bool:
@@ -191,11 +225,27 @@ def unlimited_output(value: Value, depth: int = MAX_OPERATIONS) -> tuple[str, No
         if found := pattern.match(value.path):
             links = value.lineage()
             later = [link for link in links if len(link.path) > found.end()]
-            bounded = any(link.name == "read" and link.arguments and link.arguments.positional for link in links)
+            calls = [link for link in links if link.arguments]
             if (
-                not bounded
+                not any(map(_limits_output, calls))
                 and all(link.name in _KEEPS_SIZE or link.path.endswith("[0]") for link in later)
                 and any(map(is_reply, roots(value)))
             ):
-                return what, next(link.node for link in links if link.arguments)
+                return what, calls[0].node
     return None
+
+
+def _limits_output(call: Opaque) -> bool:
+    """A read of a given size, a command that ends in `head`, or a request to a service that the code chose."""
+    first = call.arguments.get(0, "url", "args") if call.arguments else ABSENT
+    if call.name == "read":
+        return first is not ABSENT
+    if call.name in ("get", "urlopen"):
+        return bool(_FIXED_HOST.match(_outline(first)))
+    return call.path.startswith(("subprocess.", "os.")) and bool(_SHORTENER.search(_outline(first)))
+
+
+def _outline(value: Value) -> str:
+    if type(value) is Seq:
+        return " ".join(literal(item) or "?" for item in value.items)
+    return "".join(getattr(part, "text", "?") for part in value.parts) if type(value) is Text else "?"

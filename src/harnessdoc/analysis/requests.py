@@ -59,6 +59,9 @@ def normalise(options: Options, pick: Pick, prefix: Prefix, project_marks: bool)
     vendor = _vendor(options, model, address)
     method, has_tools = options.callee.name, _is_on(options.get(*sdks.TOOLS), pick)
     has_unseen_parts = bool(options.unknowns) or prefix.foreign_blocks or (prefix.unknown_blocks and project_marks)
+    # In the other frameworks, `cache` keeps replies.
+    placers = ("middleware", *sdks.PLACED_MARKERS, *(["cache"] if options.sdk.provider == "pydantic-ai" else []))
+    structures = (*sdks.STRUCTURE, *(["text"] if ".responses." in options.callee.path else []))
     keeps_the_turn = "send_message" in method or bool(options.find("conversation"))
     request = Request(
         route=(),
@@ -68,13 +71,13 @@ def normalise(options: Options, pick: Pick, prefix: Prefix, project_marks: bool)
         local=bool(sdks.LOCAL.search(" ".join([address, model or "", *options.paths]))),
         output_cap=cap.value if cap else None,
         segments=tuple(prefix.segments),
-        may_hide_marker=has_unseen_parts or bool(options.find("middleware", *sdks.PLACED_MARKERS)),
+        may_hide_marker=has_unseen_parts or bool(options.find(*placers)),
         may_hide_options=bool(options.unknowns),
         streams="stream" in method.lower() + options.url or _is_on(options.glance("stream", "streaming"), pick),
         batched=".batches." in options.callee.path or literal(options.glance("service_tier")) == "flex",
         thinks=_is_on(options.glance(*sdks.THINKING), pick),
         has_tools=has_tools,
-        structured=options.glance(*sdks.STRUCTURE) is not None,
+        structured=options.glance(*structures) is not None,
         model_origin=model_origin,
         has_effects=keeps_the_turn or (has_tools and not options.sdk.resources),
         loops=_own_loop(options),

@@ -123,7 +123,7 @@ class Scope:
             if event.path:
                 by_name[event.path[0]].append(event)
         for event in found:
-            if event.path and _changes_in_place(event):
+            if event.path and changes_in_place(event):
                 for path in _aliased(event.path[0], by_name, set()):
                     by_name[path[0]].append(Event(Action.ALIAS, path, event.node))
         return dict(by_name)
@@ -202,7 +202,7 @@ def _write_events(node: Node) -> list[Event]:
     return [Event(Action.STORE if steps else Action.BIND, path, node, steps)]
 
 
-def _changes_in_place(event: Event) -> bool:
+def changes_in_place(event: Event) -> bool:
     return event.action is Action.STORE or (event.action is Action.CALL and event.node.func.attrname in MUTATORS)
 
 

@@ -24,7 +24,7 @@ class Sdk(NamedTuple):
 _RAW = r"(?:\.with_(?:raw|streaming)_response)?"
 _LANGCHAIN_CALL = (
     r"(?:\.(?:bind|bind_tools|with_\w+|configurable_\w+)\(\))*"
-    r"\.(?:a?invoke|a?stream|a?batch|astream_events|a?predict|a?generate|a?run)"
+    r"\.(?:a?invoke|a?stream|a?batch(?:_as_completed)?|a?stream_events|a?predict|a?generate(?:_prompt)?|a?run)"
 )
 _LANGCHAIN_MODEL = (
     r"(?:(?:Azure|Base)?Chat(?!Prompt|Message|Generation|Result)\w+|init_chat_model|(?:Azure)?OpenAI|\w+LLM"
@@ -85,12 +85,13 @@ SDKS = (
     ),
     Sdk(
         "openai",
-        "create create_and_poll create_and_stream stream create_and_run create_and_run_poll create_and_run_stream",
+        "create create_and_poll create_and_stream stream create_and_run create_and_run_poll create_and_run_stream "
+        "submit_tool_outputs submit_tool_outputs_and_poll submit_tool_outputs_stream",
         r"\.threads\.(?:runs\.\w+|create_and_run\w*)",
         "openai",
         "openai",
         resources="threads",
-        evidence="assistant_id",
+        evidence="assistant_id tool_outputs",
     ),
     Sdk(
         "gemini",
@@ -124,7 +125,8 @@ SDKS = (
     Sdk(
         "litellm",
         "completion acompletion responses aresponses text_completion atext_completion completion_with_retries "
-        "acompletion_with_retries batch_completion batch_completion_models batch_completion_models_all_responses",
+        "acompletion_with_retries batch_completion batch_completion_models batch_completion_models_all_responses "
+        "responses_with_retries aresponses_with_retries",
         r"(?:^litellm|\.main|\.Router\(\))\.\w+",
         "litellm",
         untyped=r"(?:litellm|router)\.a?completion",
@@ -157,7 +159,8 @@ SDKS = (
     Sdk("azure", "complete", r"ChatCompletionsClient\(\)\.\w+", "azure"),
     Sdk(
         "langchain",
-        "invoke ainvoke stream astream batch abatch astream_events predict apredict generate agenerate run arun",
+        "invoke ainvoke stream astream batch abatch astream_events predict apredict generate agenerate run arun "
+        "stream_events batch_as_completed abatch_as_completed generate_prompt agenerate_prompt",
         rf"\.{_LANGCHAIN_MODEL}\(\)(?:{_LANGCHAIN_CALL})?",
         "langchain langchain_core langchain_openai langchain_anthropic langchain_aws langchain_community "
         "langchain_groq langchain_google_genai langchain_google_vertexai langchain_mistralai langchain_deepseek "
@@ -189,13 +192,15 @@ SDKS = (
     Sdk(
         "dspy",
         "",
-        r"\.(?:Predict|ChainOfThought\w*|ReAct|ProgramOfThought|TypedPredictor|CodeAct|LM)\(\)(?:\.acall|\.forward)?",
+        r"\.(?:Predict|ChainOfThought\w*|ReAct(?:V2)?|ProgramOfThought|TypedPredictor|CodeAct|R?LM|MultiChainComparison)"
+        r"\(\)(?:\.acall|\.forward)?",
         "dspy",
     ),
     Sdk(
         "llama-index",
         "complete acomplete chat achat stream_complete astream_complete stream_chat astream_chat predict apredict "
-        "structured_predict astructured_predict query aquery run",
+        "structured_predict astructured_predict query aquery run chat_with_tools achat_with_tools predict_and_call "
+        "apredict_and_call stream_structured_predict astream_structured_predict",
         r"(?:\.llms(?:\.\w+)+\(\)(?:\.as_structured_llm\(\))?|\.Settings\.llm|\.as_(?:query|chat)_engine\(\)|Agent(?:\.from_tools)?\(\))\.\w+",
         "llama_index",
         untyped=r"llm\.(?:a?(?:stream_)?(?:complete|chat)|a?structured_predict)|\.as_(?:query|chat)_engine\(\)\.\w+",
@@ -238,11 +243,15 @@ HISTORY = ("history", "message_history", "previous_response_id", "conversation")
 MESSAGES = ("messages", "contents", "input", "message", "user_prompt", "prompt")
 TOOLS = ("tools", "functions")
 TOOL_SWITCHES = (*TOOLS, "tool_choice", "function_call", "tool_config")
-THINKING = ("thinking", "reasoning", "reasoning_effort", "thinking_config", "thinking_budget", "output_config")
+THINKING = (
+    "thinking", "reasoning", "reasoning_effort", "thinking_config", "thinking_budget", "output_config",
+    "anthropic_thinking",
+)  # fmt: skip
 STRUCTURE = (
     "response_format",
     "response_model",
     "response_schema",
+    "response_json_schema",
     "text_format",
     "output_format",
     "output_type",
@@ -281,6 +290,8 @@ SETUP_POSITIONAL = {
 PLACED_MARKERS = (
     "cache_control_injection_points", "cached_content", "anthropic_cache_instructions",
     "anthropic_cache_tool_definitions", "cache_idx",
+    *(f"{host}_cache_{part}" for host in ("bedrock", "openrouter")
+      for part in ("instructions", "messages", "tool_definitions")),
 )  # fmt: skip
 MARKER_WORDS = (
     "cache_control", "cachePoint", "CachePoint", "prompt_cache_breakpoint", "anthropic_cache",

@@ -5,6 +5,7 @@ from functools import cache
 
 from astroid import nodes
 
+from harnessdoc.analysis.aliases import marks_through_alias
 from harnessdoc.analysis.callers import CallGraph, Resolver
 from harnessdoc.analysis.controls import Controls
 from harnessdoc.analysis.discards import discard_of, is_only_returned
@@ -17,6 +18,8 @@ from harnessdoc.analysis.loops.items import (
     most_rounds,
     offline_because,
     rounds_are_independent,
+    rounds_counted_to,
+    sends_earlier_replies,
 )
 from harnessdoc.analysis.loops.limits import enforces_limit
 from harnessdoc.analysis.loops.timeouts import is_under_timeout
@@ -51,9 +54,11 @@ class Surroundings:
         route, discard = tuple(place_of(edge.node) for edge in edges), self._discard(edges)
         follows_regex = any(self._follows_regex(edge.node) for edge in edges)
         has_twin = any(self._has_twin(edge.node) for edge in edges)
+        marks_unseen = any(marks_through_alias(owner(edge.node)) for edge in edges)
         return tuple(
             request._replace(
                 route=route,
+                may_hide_marker=request.may_hide_marker or marks_unseen,
                 loops=(
                     *(self._controls.bounded(loop, edges[0].node, edges, frames) for loop in request.loops),
                     *(loop._replace(grows_history=node in grown_by) for node, loop in loops),
@@ -88,10 +93,16 @@ class Surroundings:
                 if owner(node) is holders[index] and (collection := collection_of(node)) is not None:
                     rounds = most_rounds(collection, frame)
                     loop = loop._replace(most_rounds=rounds)
-                    if (rounds is None or rounds > FEW_ROUNDS) and self._independent(node, edge.node):
+                    if (
+                        (rounds is None or rounds > FEW_ROUNDS)
+                        and self._independent(node, edge.node)
+                        and not any(sends_earlier_replies(inner.node) for inner in edges[:index])
+                    ):
                         loop = loop._replace(
                             one_request_per_item=True, offline_because=offline_because(collection, holders[index:])
                         )
+                elif owner(node) is holders[index] and isinstance(node, nodes.While):
+                    loop = loop._replace(most_rounds=rounds_counted_to(node, frame))
                 yield node, loop
 
     def _is_limited_elsewhere(self, loop: Node, callees: Sequence[Node], callers: Sequence[Edge]) -> bool:

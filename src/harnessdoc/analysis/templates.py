@@ -25,7 +25,7 @@ from harnessdoc.analysis.values import (
     text,
 )
 
-_PERCENT = re.compile(r"%(?:\((?P<name>[^)]*)\))?[#0 +-]*\d*(?:\.\d+)?(?P<kind>[a-zA-Z%])")
+_PERCENT = re.compile(r"%(?:\((?P<name>[^)]*)\))?[#0 +-]*\d*(?P<precision>\.\d+)?(?P<kind>[a-zA-Z%])")
 _FIELD_STEP = re.compile(r"\.(\w+)|\[([^]]*)\]")
 MAX_INCLUDE_DEPTH = 4
 
@@ -79,7 +79,8 @@ def _substitute(
         end = 0
         for match in pattern.finditer(part.text):
             yield text(part.text[end : match.start()], part.origin)
-            yield render(value_of(match), at, placeholder=_placeholder(match))
+            cut = match.groupdict().get("precision") if match[0].endswith("s") else None
+            yield render(value_of(match), at, cut or "", _placeholder(match))
             end = match.end()
         yield text(part.text[end:], part.origin)
 

@@ -76,7 +76,7 @@ class Conditions:
 
     def basis(self, test: Node) -> Basis:
         flows = self._flows
-        if any(self._is_bound(node) for node in walk(test) if isinstance(node, nodes.Compare)):
+        if self.has_bound(test):
             return Basis.OUTSIDE
         if isinstance(test, nodes.BoolOp):
             return max(map(self.basis, test.values), key=lambda basis: basis.value)
@@ -104,6 +104,9 @@ class Conditions:
             ):
                 return Basis.OUTSIDE
         return Basis.FIXED
+
+    def has_bound(self, test: Node) -> bool:
+        return any(self._is_bound(node) for node in walk(test) if isinstance(node, nodes.Compare))
 
     def _is_bound(self, comparison: Node) -> bool:
         """A deadline, a budget, the length of something that grows, or the end of something that does not."""

@@ -16,19 +16,21 @@ from harnessdoc.analysis.syntax import (
     COMPREHENSIONS,
     Node,
     Path,
+    access,
     branches_taken,
     contains,
     is_called,
     jumps_of,
     last_name,
     owner,
+    per_node,
     variables,
     walk,
     word_set,
     words,
     written_path,
 )
-from harnessdoc.analysis.values import Opaque, Seq, Splice, Value, constant, leaves
+from harnessdoc.analysis.values import Class, Opaque, Seq, Splice, Value, constant, leaves
 
 FEW_ROUNDS = 20
 _OFFLINE_PATHS = word_set(
@@ -39,6 +41,9 @@ _SCHEDULERS = frozenset(["shared_task", "periodic_task", "scheduled_job", "dag",
 _SERVERS = word_set("get post put patch delete route websocket api_view tool function_tool on_message message_handler")
 _DATASETS = frozenset(["read_csv", "read_parquet", "read_json", "read_excel", "read_sql", "DictReader", "load_dataset"])
 _PROGRESS_BARS = word_set("tqdm track")
+_ARRIVALS = word_set("receive consume listen poll subscribe watch")
+_SAME_SIZE = word_set("enumerate reversed zip")
+_CUTS = word_set("head tail sample limit take islice nlargest nsmallest most_common")
 _LISTINGS = word_set("listdir iterdir glob rglob readlines")
 _RECORD_FILES = word_set("json.load jsonlines.open pickle.load")
 
@@ -52,6 +57,8 @@ def collection_of(loop: Node) -> Node | None:
 
 
 def most_rounds(collection: Node, frame: Frame) -> int | None:
+    while isinstance(collection, nodes.Call) and last_name(collection.func) in _SAME_SIZE and collection.args:
+        collection = collection.args[0]
     counts = [_size(option, frame) for option in leaves(frame.eval(collection))]
     return None if None in counts else max(filter(None, counts), default=0)
 
@@ -64,8 +71,10 @@ def _size(value: Value, frame: Frame) -> int | None:
             if all(type(bound) is int for bound in bounds) and 0 < len(bounds) < 4 and bounds[2:] != [0]
             else None
         )
-    if type(value) is Opaque and (found := re.fullmatch(r"\?\[:(\d+)\]", value.path)):
-        return int(found[1])
+    if type(value) is Class:  # An Enum.
+        return sum(isinstance(statement, nodes.Assign) for statement in value.node.body)
+    if type(value) is Opaque and (sizes := [size for link in value.lineage() if (size := _cut_to(link))]):
+        return min(sizes)
     if type(value) is Opaque and any(map(is_reply, value.lineage())):
         return 1  # Too few to count on more: a reply seldom holds several blocks or tool calls.
     total = 0
@@ -77,6 +86,25 @@ def _size(value: Value, frame: Frame) -> int | None:
             return None
         total += max(sizes) * repeats
     return total
+
+
+def _cut_to(link: Opaque) -> int | None:
+    if found := re.fullmatch(r"\?\[:(\d+)\]", link.path):
+        return int(found[1])
+    if link.name not in _CUTS or link.arguments is None:
+        return None
+    size = constant(link.arguments.get(max(len(link.arguments.positional) - 1, 0), "n", "k"))
+    return size if type(size) is int else None
+
+
+def rounds_counted_to(loop: Node, frame: Frame) -> int | None:
+    """For `while attempts < 2`, where the loop counts `attempts` up."""
+    test = loop.test
+    if not isinstance(test, nodes.Compare) or test.ops[0][0] not in ("<", "<="):
+        return None
+    counted = (node.target for node in walk(*loop.body) if isinstance(node, nodes.AugAssign) and node.op == "+=")
+    bound = constant(frame.eval(test.ops[0][1])) if access(test.left)[0] in variables(*counted) else None
+    return bound + (test.ops[0][0] == "<=") if type(bound) is int else None
 
 
 def _repeats(maker: Node, frame: Frame) -> int | None:
@@ -109,6 +137,17 @@ def rounds_are_independent(loop: Node, call: Node) -> bool:
     return overlaps(flows.inputs, variables(loop.target)) and not overlaps(
         variables(*call.args, *call.keywords), _carried_over(flows, variables(loop.target, loop.iter))
     )
+
+
+@per_node
+def sends_earlier_replies(call: Node) -> bool:
+    """Whether a method keeps something of the reply on its object, and builds the next request from that."""
+    scope = scope_of(owner(call))
+    if scope.receiver is None:
+        return False
+    flows = Flows(scope.node.body, call)
+    kept = {path for path in _carried_over(flows, set()) if path[0] == scope.receiver and len(path) > 1}
+    return overlaps(flows.inputs, kept)
 
 
 def _reads_other_items(loop: Node, flows: Flows) -> bool:
@@ -165,6 +204,8 @@ def offline_because(collection: Node, holders: Sequence[Node]) -> str | None:
         any(scope.decorator_names & _SERVERS or "request" in scope.parameters for scope in functions)
         or "input" in calls
     ):
+        return None
+    if isinstance(collection, nodes.Call) and words(last_name(collection.func)) & _ARRIVALS:
         return None
     if any(source.lines_holding(f"import {toolkit}") for source in sources for toolkit in ("streamlit", "gradio")):
         return None

@@ -1,5 +1,6 @@
 """Things outside a loop's own tests that end or pace it: waits, helpers that raise, retry libraries."""
 
+import re
 from collections.abc import Sequence
 
 from astroid import nodes
@@ -8,7 +9,7 @@ from harnessdoc.analysis import sdks
 from harnessdoc.analysis.callers import Resolver
 from harnessdoc.analysis.frames import Frame
 from harnessdoc.analysis.loops.taint import Flows
-from harnessdoc.analysis.source import scope_of, spelling
+from harnessdoc.analysis.source import scope_of, source_of, spelling
 from harnessdoc.analysis.syntax import (
     TRIES,
     Node,
@@ -23,7 +24,7 @@ from harnessdoc.analysis.syntax import (
     word_set,
     words,
 )
-from harnessdoc.analysis.values import ABSENT, NONE, Opaque, Value, constant, leaves
+from harnessdoc.analysis.values import ABSENT, NONE, Function, Opaque, Value, constant, leaves
 
 ORDERINGS = ("<", "<=", ">", ">=")
 _WAITS = word_set(
@@ -37,6 +38,7 @@ MAX_HELPER_DEPTH = 2
 _QUESTIONS = {"should", "can", "may", "within", "check", "exceeded", "continue", "allow", "done", "stop"}
 _QUEUES = {"queue", "q", "inbox", "channel", "jobs", "mailbox"}
 _BUDGETS = {"budget", "deadline", "quota", "charge", "spend", "tick", "enforce"}
+_COUNTS = re.compile(r"\.(attempt_number|seconds_since_start)\b")  # Of tenacity's state.
 # Where each library's retry takes its limit.
 _RETRY_LIMITS = {
     "tenacity.retry": ("stop",),
@@ -150,9 +152,8 @@ _PLAIN_METHODS = frozenset((*dir(str), *dir(list), *dir(dict), "info", "debug", 
 def enforces_limit(function: Node) -> bool:
     """It raises when a stored count or amount passes a bound."""
     for node in walk(*scope_of(function).node.body):
-        if isinstance(node, nodes.If) and any(
-            isinstance(last, nodes.Raise) or ends_process(last) for last in node.body[-1:]
-        ):
+        last = node.body[-1] if isinstance(node, nodes.If) else None
+        if _asserts_of_self(node) or (last and (isinstance(last, nodes.Raise) or ends_process(last))):
             compared = (
                 inner for inner in walk(node.test) if isinstance(inner, nodes.Compare) and inner.ops[0][0] in ORDERINGS
             )
@@ -160,6 +161,11 @@ def enforces_limit(function: Node) -> bool:
             if not in_handler and any("status" not in words(inner.as_string()) for inner in compared):
                 return True
     return False
+
+
+def _asserts_of_self(statement: Node) -> bool:
+    """Other assertions check the arguments."""
+    return isinstance(statement, nodes.Assert) and any(path[0] == "self" for path in variables(statement.test))
 
 
 def retries_without_stop(decorator: Value, call: Node) -> str | None:
@@ -170,6 +176,9 @@ def retries_without_stop(decorator: Value, call: Node) -> str | None:
     if value.arguments is not None and (
         value.arguments.keywords.rest is not None or any(_limits(value.arguments.get(None, name)) for name in limits)
     ):
+        return None
+    condition = value.arguments.get(None, "retry") if value.arguments else None
+    if type(condition) is Function and _COUNTS.search(source_of(condition.node).text_of(condition.node)):
         return None
     if value.name != "on_predicate" and _is_swallowed(call):
         return None

@@ -33,6 +33,7 @@ def recursion_around(call: Node, function: Node) -> Iterator[tuple[Node, Loop]]:
             continue
         flows = Flows(function.body, call)
         tests = [test for test, _ in (*branches_taken(again), *early_exits(again))]
+        tests += [node.test for node in flows.nodes if _asserts_a_count(node, again)]
         if any(_may_limit(test, again, flows) for test in tests) or any(
             last_name(inner.func) == "input" for inner in scope.calls
         ):
@@ -66,6 +67,10 @@ def _divides_its_input(again: Node, flows: Flows) -> bool:
 
 def _counted(again: Node) -> set[Path]:
     return variables(*(node.left for node in walk(again) if isinstance(node, nodes.BinOp)))
+
+
+def _asserts_a_count(statement: Node, again: Node) -> bool:
+    return isinstance(statement, nodes.Assert) and bool(variables(statement.test) & _counted(again))
 
 
 def _idle_counter(tests: Sequence[Node], again: Node) -> str | None:

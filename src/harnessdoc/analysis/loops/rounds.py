@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from typing import TypeAlias
 
 from astroid import nodes
@@ -29,10 +30,12 @@ from harnessdoc.analysis.syntax import (
 )
 from harnessdoc.callsite import Loop
 
-# What has happened on one way through the round: a word, or (verb, variable).
+# What has happened on one way through the round: a word, (verb, variable), or (outcome, test).
 Way: TypeAlias = frozenset[object]
 Ends: TypeAlias = dict[str, set[Way]]  # By how the block is left: "next", "continue", "break" or "error".
 _SHRINKERS = {"pop", "popleft", "popitem", "remove"}
+_VERDICTS = (nodes.BoolOp, nodes.Compare, nodes.UnaryOp)
+_CHECKING = (nodes.Match, nodes.Assert, nodes.Assign, nodes.AnnAssign, nodes.Expr)
 MAX_WAYS = 400
 _NOT_FAILURES = {
     "KeyboardInterrupt",
@@ -79,9 +82,8 @@ class _Rounds:
             if "sent" in way and self._holds(self._test, way) is not False
         ]
         succeeded = [way for way in again if not way & {"failed", "unparsed"}]
-        failed = [
-            way for way in again if not _is_bounded(way) and ("failed" in way or ("unparsed" in way and not succeeded))
-        ]
+        endless = (way for way in again if not _is_bounded(way) and self._can_repeat(way))
+        failed = [way for way in endless if "failed" in way or ("unparsed" in way and not succeeded)]
         retries = bool(failed) and not (succeeded and (self._takes_fresh_input() or not self._deciders(Basis.REPLY)))
         uncapped = bool(succeeded) and bool(self._deciders(Basis.REPLY)) and not self._has_cap()
         if not (retries or uncapped) or is_paced_or_limited([self._test, *self._loop.body], self._call, self._resolver):
@@ -108,13 +110,10 @@ class _Rounds:
             ways = _tagged(ways, "sent")
         if isinstance(statement, nodes.If):
             ways = _tagged(ways, *self._checks(statement))
-            _merge(
-                ends, self._run(statement.body, {way for way in ways if self._holds(statement.test, way) is not False})
-            )
-            _merge(
-                ends, self._run(statement.orelse, {way for way in ways if self._holds(statement.test, way) is not True})
-            )
+            _merge(ends, self._run(statement.body, self._taking(statement.test, True, ways)))
+            _merge(ends, self._run(statement.orelse, self._taking(statement.test, False, ways)))
         elif isinstance(statement, nodes.Match):
+            ways = _tagged(ways, *self._other_checks(statement))
             for case in statement.cases:
                 _merge(ends, self._run(case.body, ways))
             ends["next"] |= ways
@@ -137,8 +136,19 @@ class _Rounds:
         elif isinstance(statement, nodes.Raise):
             ends["error"] |= _tagged(ways, "unparsed")
         elif not isinstance(statement, nodes.Return) and not ends_process(statement):
-            ends["next"] |= self._assign(statement, ways)
+            ends["next"] |= self._assign(statement, _tagged(ways, *self._other_checks(statement)))
         return ends
+
+    def _taking(self, test: Node, outcome: bool, ways: set[Way]) -> set[Way]:
+        """The ways on which `test` can have this outcome. It is noted if it rests on a flag from an earlier round."""
+        noted = [(outcome, test)] if variables(test) & self._conditions.flags else []
+        verdicts = ((way, self._holds(test, way)) for way in ways)
+        return {way.union(noted) if holds is None else way for way, holds in verdicts if holds in (None, outcome)}
+
+    def _can_repeat(self, way: Way) -> bool:
+        """Not if it sets a flag, such as `retried`, that sends the next round down another branch."""
+        taken = (fact for fact in way if isinstance(fact, tuple) and isinstance(fact[0], bool))
+        return all(self._holds(test, way) in (None, outcome) for outcome, test in taken)
 
     def _try(self, statement: Node, ways: set[Way]) -> Ends:
         ends = self._run(statement.body, ways)
@@ -167,10 +177,10 @@ class _Rounds:
             return _tagged(ways, ("tick", self._conditions.ticks[statement]))
         if not isinstance(statement, nodes.Assign | nodes.AnnAssign) or statement.value is None:
             return ways
-        path, value = access(getattr(statement, "target", None) or statement.targets[0])[0], statement.value
+        (path, steps), value = access(_target(statement)), statement.value
         if path in self._conditions.counters:
             return _tagged(ways, ("reset", path)) if isinstance(value, nodes.Const) else ways
-        if path not in self._watched:
+        if path not in self._watched and (steps or path not in self._conditions.flags):
             return ways
         ways = {way - {("true", path), ("false", path)} for way in ways}
         if isinstance(value, nodes.Const):
@@ -218,6 +228,31 @@ class _Rounds:
             ]
         return checks
 
+    def _other_checks(self, statement: Node) -> list[object]:
+        """Limits that no `if` spells out: an assertion, a `match`, a verdict kept for later, an index into a list."""
+        if isinstance(statement, nodes.Match):
+            tests = [statement.subject, *(case.guard for case in statement.cases if case.guard)]
+            return self._limits_in(tests) if self._leaves(statement) else []
+        if isinstance(statement, nodes.Assert):
+            return self._limits_in([statement.test])
+        is_verdict = isinstance(statement, nodes.Assign | nodes.AnnAssign) and isinstance(statement.value, _VERDICTS)
+        if is_verdict and access(_target(statement))[0] in self._steering:
+            return self._limits_in([statement.value])
+        indexes = (node.slice for node in walk(statement) if isinstance(node, nodes.Subscript))
+        return [("check", path) for index in indexes if (path := access(index)[0]) in self._conditions.counters]
+
+    def _limits_in(self, tests: Sequence[Node]) -> list[object]:
+        checks: list[object] = [("check", path) for test in tests for path in self._conditions.counters_in(test)]
+        return [*checks, "limited"] if any(map(self._conditions.has_bound, tests)) else checks
+
+    @cached_property
+    def _steering(self) -> set[Path]:
+        return variables(*self._exit_tests())
+
+    def _exit_tests(self) -> list[Node]:
+        branches = (node for node in self._flows.nodes if isinstance(node, nodes.If) and self._leaves(node))
+        return [self._test, *(branch.test for branch in branches)]
+
     def _ends_loop(self, branch: Node) -> bool:
         """Whether this test itself decides, and is not just around a longer stretch that holds an exit."""
         own = (*branch.body, *branch.orelse)
@@ -243,12 +278,14 @@ class _Rounds:
         return [test for test in tests if self._conditions.basis(test) is basis]
 
     def _has_cap(self) -> bool:
-        checked = self._conditions.counters_in(self._test)
-        for node in self._deciding():
-            checks = self._checks(node) if isinstance(node, nodes.If) else []
-            if "limited" in checks:
-                return True
-            checked |= {check[1] for check in checks if isinstance(check, tuple)}
+        others = (node for node in self._flows.nodes if isinstance(node, _CHECKING))
+        checks = [
+            *(check for node in self._deciding() if isinstance(node, nodes.If) for check in self._checks(node)),
+            *(check for node in others for check in self._other_checks(node)),
+        ]
+        if "limited" in checks:
+            return True
+        checked = self._conditions.counters_in(self._test) | {check[1] for check in checks if isinstance(check, tuple)}
         reset = self._reset_each_round()
         return bool(checked - reset) or withdraws_tools(self._flows.nodes, self._conditions.counters - reset)
 
@@ -266,11 +303,7 @@ class _Rounds:
         return any(overlaps(flows.inputs, targets) for targets in fetched)
 
     def _hint(self, ways: Sequence[Way]) -> str | None:
-        tests = [
-            self._test,
-            *(node.test for node in self._flows.nodes if isinstance(node, nodes.If) and self._leaves(node)),
-        ]
-        compared = {path for test in tests for path in self._conditions.counters_in(test)}
+        compared = {path for test in self._exit_tests() for path in self._conditions.counters_in(test)}
         steps = (path for node, path in self._conditions.ticks.items() if getattr(node.value, "value", None) == 1)
         for path in sorted(compared) or sorted(steps):
             name = f"`{'.'.join(path)}`"
@@ -280,6 +313,10 @@ class _Rounds:
                 return f"{name} is reset each round"
             return f"{name} is counted and compared on only some paths"
         return None
+
+
+def _target(assignment: Node) -> Node:
+    return getattr(assignment, "target", None) or assignment.targets[0]
 
 
 def _tagged(ways: set[Way], *facts: object) -> set[Way]:
