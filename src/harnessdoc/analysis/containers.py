@@ -97,10 +97,12 @@ def lookup(table: Map, key: Value, default: Value = LOST) -> Value:
     if name is NotImplemented and default is key:  # A table of aliases does not say which names are used.
         return derived(key)
     if name is NotImplemented:
-        options = [*table.entries.values(), *([] if default is LOST else [default])]
+        names = tuple(sorted(table.entries, key=repr))
+        options = [*(table.entries[name] for name in names), *([] if default is LOST else [default])]
         if table.rest is not None:
             options.append(derived(table.rest, key))
-        return or_else(choose((table, key), options), default) if options else LOST
+        # Tables with the same names go the same way for one key.
+        return or_else(choose((key, names, len(options)), options), default) if options else LOST
     if name in table.entries:
         return or_else(table.entries[name], default)
     if type(table.rest) is Opaque:

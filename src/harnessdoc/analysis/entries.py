@@ -72,7 +72,9 @@ class Entries:
         if depth is not None and (passed := self._passed(function, depth, name)) is not None:
             return passed
         is_setup = depth is not None or function.name == "__init__" or scope.decorator_names & {"command", "option"}
-        given = Opaque(f"?{name}", root=Root.UNKNOWN if is_setup else root, node=function)
+        annotation = _annotation(function, name)
+        has_few_values = last_name(getattr(annotation, "value", annotation)) in ("bool", "Literal")
+        given = Opaque(f"?{name}", root=Root.UNKNOWN if is_setup or has_few_values else root, node=function)
         if name == function.args.kwarg:
             return Map({}, given)
         outer = self.frame(owner(function))
@@ -81,7 +83,7 @@ class Entries:
         ):
             if name in option_names(option):
                 return with_default(given, option.get(None, "default"))
-        typed = self._of_type(_annotation(function, name), outer, given) or given
+        typed = self._of_type(annotation, outer, given) or given
         default = default_of(function, name)
         return typed if default is None else choose(given, [outer.eval(default), typed])
 

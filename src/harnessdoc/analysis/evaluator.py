@@ -166,6 +166,8 @@ class Evaluator:
 
     def _attribute_of(self, value: Value, name: str) -> Value:
         if type(value) is Opaque:
+            if value.path == "django.conf.settings" and (setting := self.imports.django_setting(name)):
+                return setting
             is_namespace = ".parse_args()" in value.path[-14:] or value.path.endswith(".parse_known_args()[0]")
             return library.command_line_option(value, name) if is_namespace else value.child(f".{name}")
         if type(value) is Instance:

@@ -2,24 +2,24 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from heapq import heappop, heappush
 
 from astroid import nodes
 
 from harnessdoc.analysis.callers import CallGraph, Resolver
+from harnessdoc.analysis.handlers import Route, routes_at, routes_to
 from harnessdoc.analysis.listing import role_of
 from harnessdoc.analysis.loader import Loader
 from harnessdoc.analysis.parsing import Unreadable
+from harnessdoc.analysis.scope import changes_in_place
 from harnessdoc.analysis.source import place_of, scope_of, source_of
 from harnessdoc.analysis.syntax import DEFINITIONS, Node, access, last_name, owner, walk, written_path
 from harnessdoc.results import Place
 
 GUARDING = ("test", "eval")
 _PROPERTIES = {"property", "cached_property"}
-_COMMAND_DRIVERS = ("invoke",)
-_HTTP_DRIVERS = ("get", "post", "put", "patch", "delete", "websocket_connect")
 _CASES_FILE = re.compile(r"""["']([^"'\n]+\.cases\.jsonl)["']""")
 
 
@@ -36,6 +36,8 @@ class Guards:
         waiting: list[tuple[int, int, Node]] = []
         users = [node]
         while True:
+            if guard := self._by_route(route for user in users for route in routes_at(user)):
+                return guard
             for holder in (holder for user in users for holder in self._holders(user) if holder not in seen):
                 if guard := self._remember((holder, "guard"), partial(self._direct_guard, holder)):
                     return guard
@@ -65,18 +67,37 @@ class Guards:
         for decorator in scope_of(holder).decorators:  # @agent.tool
             if "tool" in last_name(getattr(decorator, "func", decorator)):
                 yield from _registry(decorator)
+            elif "regist" in written_path(decorator).lower():
+                yield from self._remember((decorator, "tables"), partial(self._tables, decorator, holder))
         outer = holder.parent.frame()
         if isinstance(outer, nodes.FunctionDef):
             yield from self._holders(holder)
         elif isinstance(outer, nodes.ClassDef) and self._is_called_implicitly(holder, outer):
             yield outer
 
+    def _tables(self, decorator: Node, function: Node) -> list[Node]:
+        """Where a registering decorator keeps the function: in its own object, or in a variable of its module."""
+        resolver = Resolver(self._loader)
+        makers = resolver.functions_in(getattr(decorator, "func", decorator), resolver.frame(function))
+        scopes = [scope_of(node) for maker in makers for node in (maker, *scope_of(maker).definitions)]
+        binders = (
+            binder
+            for scope in scopes
+            for name, events in scope.events.items()
+            if any(map(changes_in_place, events))
+            for binder in source_of(scope.node).module.locals.get(name, ())
+        )
+        classes = [scope.node.parent.frame() for scope in scopes if scope.receiver]
+        return classes + [binder for binder in binders if isinstance(binder, nodes.AssignName)]
+
     def _is_called_implicitly(self, method: Node, cls: Node) -> bool:
         extends_base = any(written_path(call.func) == f"super().{method.name}" for call in scope_of(method).calls)
         if extends_base or method.name.startswith("__") or method.name == "forward":
             return True
-        # A method that nothing in the project names can only be called by a base class.
-        return bool(cls.bases) and not self._loader.project.search("attribute", method.name)
+        # A method that nothing in the project names can only be called by a base class, or by a name that is computed.
+        return (bool(cls.bases) or "getattr(self," in source_of(cls).text) and not self._loader.project.search(
+            "attribute", method.name
+        )
 
     def _uses(self, holder: Node, roles: tuple[str, ...]) -> list[Node]:
         if not isinstance(holder, DEFINITIONS):
@@ -92,18 +113,34 @@ class Guards:
         is_named = any(role_of(file) in GUARDING for file in self._naming(holder))
         uses = (node for node in (self._uses(holder, GUARDING) if is_named else ()) if not _is_introspection(node))
         named = next((place_of(node) for node in uses if self._has_cases(source_of(node).file)), None)
-        return named or (self._by_route(holder) if isinstance(holder, nodes.FunctionDef) else None)
+        if named or not isinstance(holder, nodes.FunctionDef):
+            return named
+        return self._by_route(routes_to(holder)) or (self._as_parameter(holder) if is_named else None)
 
-    def _by_route(self, function: Node) -> Place | None:
+    def _as_parameter(self, function: Node) -> Place | None:
+        """`@pytest.mark.parametrize("run", [function])`. Decorators are in no scope's index."""
+        listed = re.compile(rf"parametrize\((?:(?!\bdef ).)*?[\s.,(\[]{function.name}\s*[,)\]]", re.DOTALL)
+        files = set(self._loader.project.search("word", "parametrize")).intersection(self._naming(function))
+        for file in sorted(files) if isinstance(owner(function), nodes.Module) else ():
+            if found := listed.search(self._loader.project.read(file).decode(errors="replace")):
+                return self._place_in(file, found[0].splitlines()[0])
+        return None
+
+    def _place_in(self, file: str, spelling: str) -> Place | None:
+        if (source := self._loader.source(file)) is None:
+            return None
+        line = source.text.count("\n", 0, source.text.find(spelling)) + 1
+        near = next(iter(source.scope_at(line).calls), source.module)
+        return place_of(near)._replace(line=line, end_line=line)
+
+    def _by_route(self, routes: Iterable[Route]) -> Place | None:
         """Test clients and command runners name a handler by its path or its command name."""
         search = self._loader.project.search
-        for spelling, drivers in _routes_to(function):
-            driving = {file for word in drivers for file in search("attribute", word) if role_of(file) in GUARDING}
+        for spelling, drivers in routes:
+            driving = {file for use, word in drivers for file in search(use, word) if role_of(file) in GUARDING}
             for file in sorted(driving and driving.intersection(search("text", spelling))):
-                if source := self._loader.source(file):
-                    line = source.text.count("\n", 0, source.text.find(spelling)) + 1
-                    near = next(iter(source.scope_at(line).calls), source.module)
-                    return place_of(near)._replace(line=line, end_line=line)
+                if place := self._place_in(file, spelling):
+                    return place
         return None
 
     def _has_cases(self, file: str) -> bool:
@@ -131,19 +168,6 @@ def _has_role(node: Node, roles: tuple[str, ...]) -> bool:
 
 def _is_introspection(node: Node) -> bool:
     return last_name(node.parent).startswith("__")
-
-
-def _routes_to(function: Node) -> Iterator[tuple[str, tuple[str, ...]]]:
-    """How a test would spell the function's command or URL path, with the methods that would send it."""
-    for decorator in (node for node in scope_of(function).decorators if isinstance(node, nodes.Call)):
-        given = next((node.value for node in decorator.args[:1] if isinstance(getattr(node, "value", None), str)), None)
-        if last_name(decorator.func) == "command":
-            name = given or function.name.replace("_", "-")
-            yield from ((f"{quote}{name}{quote}", _COMMAND_DRIVERS) for quote in "\"'")
-        elif given and given.startswith("/"):
-            path = re.split(r"[{<]", given)[0]
-            # A bare "/" may stand behind any prefix.
-            yield path if path != "/" else f".{last_name(decorator.func).replace('route', 'get')}(", _HTTP_DRIVERS
 
 
 def _registry(call: Node) -> list[Node]:

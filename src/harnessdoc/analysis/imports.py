@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import posixpath
 import re
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from astroid import nodes
@@ -12,6 +13,7 @@ from harnessdoc.analysis.choices import any_of, each
 from harnessdoc.analysis.files import ROOT
 from harnessdoc.analysis.flow import variable
 from harnessdoc.analysis.frames import Frame
+from harnessdoc.analysis.listing import role_of
 from harnessdoc.analysis.source import Source, source_of
 from harnessdoc.analysis.syntax import Node
 from harnessdoc.analysis.values import (
@@ -26,6 +28,7 @@ from harnessdoc.analysis.values import (
     Splice,
     Value,
     leaves,
+    literal,
     settle,
 )
 
@@ -35,6 +38,7 @@ if TYPE_CHECKING:
 _CHANGED_IN_PLACE = re.compile(
     r"^[ \t]+(\w+)(?:\[[^]\n]*\])*(?:\.(?:append|extend|insert|update|add|setdefault)\(|\[[^]\n]*\] *= )", re.M
 )
+_SETTINGS_FILE = re.compile(r"(?:^|/)settings(?:/\w+)?\.py$")
 
 
 class Imports:
@@ -82,8 +86,18 @@ class Imports:
         return settle(self._globals, (source.module, name), lambda: self._global_value(source, name))
 
     def _global_value(self, source: Source, name: str) -> Value:
-        imported = variable(self._evaluator.open_frame(source.module), (name,)).at_exit()
+        imported = self._overridden(source, name)
+        if imported is ABSENT:
+            imported = variable(self._evaluator.open_frame(source.module), (name,)).at_exit()
         return self._evaluator.objects.aged(self._later(source, name, imported))
+
+    def _overridden(self, source: Source, name: str) -> Value:
+        """What a later `from local_settings import *` puts in a constant's place."""
+        stars, binders = source.module.locals.get("*"), source.module.locals.get(name)
+        if not stars or not binders or not name.isupper():
+            return ABSENT
+        last = max(binder.lineno for binder in binders)
+        return self._starred([star for star in stars if star.lineno > last], name)
 
     def _later(self, source: Source, name: str, imported: Value) -> Value:
         if any(type(option) in (Seq, Map) for option in leaves(imported)) and name in self._changed_in_place(source):
@@ -112,13 +126,28 @@ class Imports:
             return FilePath(f"{ROOT}/{source.file}")
         if name in ("__package__", "__name__"):  # Both serve as anchors for importlib.resources.
             return Module(posixpath.dirname(source.file) or ".")
-        for statement in reversed(source.module.locals.get("*", ())):
+        return self._starred(source.module.locals.get("*", ()), name)
+
+    def _starred(self, statements: Sequence[Node], name: str) -> Value:
+        for statement in reversed(statements):
             origin = self._origin(statement)
             file = self._loader.file_of(origin.stem) if type(origin) is Module else None
             other = self._loader.source(file) if file else None
-            if other and (value := self.global_value(other, name)) not in (ABSENT, LOST):
+            if other and (value := self.global_value(other, name)) not in (ABSENT, LOST) and self._exports(other, name):
                 return value
         return ABSENT
+
+    def _exports(self, source: Source, name: str) -> bool:
+        listed = self.global_value(source, "__all__") if "__all__" in source.module.locals else None
+        names = list(map(literal, listed.items)) if type(listed) is Seq else [None]
+        return name in names or None in names
+
+    def django_setting(self, name: str) -> Value | None:
+        """Where only one settings module names it."""
+        naming = self._loader.project.search("word", name) if name.isupper() else ()
+        files = [file for file in naming if _SETTINGS_FILE.search(file) and role_of(file) != "test"]
+        source = self._loader.source(files[0]) if len(files) == 1 else None
+        return self.global_value(source, name) if source and name in source.module.locals else None
 
 
 def _left_open(value: Value) -> Value:

@@ -7,7 +7,7 @@ import textwrap
 from collections.abc import Callable
 from typing import TypeAlias
 
-from harnessdoc.analysis import files, langchain
+from harnessdoc.analysis import files, langchain, sdks
 from harnessdoc.analysis.choices import any_of, each, truth, undecided
 from harnessdoc.analysis.containers import any_item, in_order, item_at, items_of, map_items, members, window
 from harnessdoc.analysis.frames import Arguments, overlay
@@ -72,6 +72,13 @@ def _dict(given: Arguments) -> Value:
 
 def _fields(value: Value, given: Arguments) -> Value:
     return given.frame.evaluator.objects.as_dict(value)
+
+
+def _replaced(value: Value, given: Arguments) -> Value:
+    changes = given.keywords
+    if type(value) is not Instance or changes.rest is not None:
+        return derived(value, changes)
+    return Instance(value.cls, lambda name: force(changes.entries.get(name) or value.state(name)), value.exact)
 
 
 def _length(value: Value, _: Arguments) -> Value:
@@ -244,6 +251,7 @@ _TABLE: dict[str, Handler] = {
     "builtins.dict collections.OrderedDict": _dict,
     "types.SimpleNamespace argparse.Namespace": lambda given: given.keywords,
     "dataclasses.asdict attrs.asdict": _on_first(_fields),
+    "dataclasses.replace attrs.evolve": _on_first(_replaced),
     "builtins.len": _on_first(_length),
     "builtins.bool": lambda given: truth(given.get(0)),
     "builtins.int": _number,
@@ -284,6 +292,7 @@ _TABLE: dict[str, Handler] = {
     "importlib.resources.read_text pkgutil.get_data": _resource,
 }
 _HANDLERS = {path: handler for paths, handler in _TABLE.items() for path in paths.split()}
+_VALIDATORS = ("?model_validate", "?parse_obj")
 
 
 def call(callee: Opaque, given: Arguments) -> Value:
@@ -297,9 +306,21 @@ def call(callee: Opaque, given: Arguments) -> Value:
         return with_default(item_at(callee.parent, given.get(0)), given.get(1))
     if callee.path.endswith(".pipe") and callee.parent and callee.path.startswith(("langchain", "?|")):
         return Opaque("?|", sources=(callee.parent, *given.positional))
+    if callee.path.startswith("langchain") and (held := sdks.CHAIN_HOLDERS.get(callee.name)):
+        return Opaque("?|", sources=(callee.called(given), given.get(*held)))
+    if callee.path in _VALIDATORS and (made := _validated(callee, given)):
+        return made
     if callee.path.endswith(".copy") and callee.parent:
         return callee.parent
     return callee.called(given)
+
+
+def _validated(method: Opaque, given: Arguments) -> Value | None:
+    """`Settings.model_validate(table)`."""
+    cls = next(iter(method.sources), None)
+    if type(cls) is not Class or type(table := given.get(0)) is not Map:
+        return None
+    return given.frame.evaluator.objects.construct(cls, given.replace([], table))
 
 
 def _is_lookup(given: Arguments) -> bool:

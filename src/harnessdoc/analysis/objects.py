@@ -46,6 +46,7 @@ _INITIALISERS = ("__init__", "__post_init__", "model_post_init")
 _PLAIN_BASES = word_set("object ABC Generic Protocol BaseModel BaseSettings NamedTuple TypedDict Struct")
 _DUMPS = ("model_dump", "_asdict")
 _ATTRIBUTES = re.compile(r"\.(\w+)")
+_STORES_BY_NAME = re.compile(r"setattr\(self,|(?:self\.__dict__|vars\(self\))\.update\(")
 _OWN_CALLS = re.compile(r"s(?:elf|uper\([^)]*\))\.(\w+)\(")
 
 
@@ -163,7 +164,10 @@ class Objects:
         run = self._evaluator.calls.enter(method, arguments, once=True)  # What it stores lasts as long as the object.
 
         def state(name: str) -> Value:
-            receiver = run.scope.receiver
+            receiver, extra = run.scope.receiver, method.node.args.kwarg
+            is_extra = extra and name in arguments.keywords.entries and name not in method.node.locals
+            if is_extra and _STORES_BY_NAME.search(source_of(method.node).text_of(method.node)):
+                return arguments.get(None, name)
             return variable(run, (receiver, name)).at_exit() if receiver else LOST
 
         return Instance(instance.cls, state, instance.exact)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import TypeAlias
 
-from harnessdoc.analysis import attached, sdks
+from harnessdoc.analysis import attached, langchain, sdks
 from harnessdoc.analysis.calls import completed
 from harnessdoc.analysis.containers import any_item
 from harnessdoc.analysis.frames import Arguments
@@ -80,6 +80,8 @@ class Options:
             if link.arguments is not None:
                 is_client = self.sdk.resources and link.name not in sdks.SETUP_POSITIONAL and link.name != "create"
                 self.add_call(link.arguments, sdks.SETUP_POSITIONAL.get(link.name, ""), depth, complete=bool(is_client))
+            elif link.parent and link.is_constructed and not self.sdk.resources:  # Through a subclass of the project.
+                self.unknowns.append(link)
 
     def add_call(self, arguments: Arguments, positional: str, depth: int = 0, complete: bool = False) -> None:
         named = dict(zip(positional.split(), arguments.positional, strict=False))
@@ -109,7 +111,7 @@ class Options:
             del self._values[name]
             self.add_setup(value, depth)
         elif type(value) is Opaque and name not in ("model", "client", "content"):
-            self.unknowns += [value] if name != "config" or self.sdk.provider != "langchain" else []
+            self.unknowns += [] if name.startswith("config") and self.sdk.provider == "langchain" else [value]
 
 
 def is_given(value: Value) -> bool:
@@ -139,7 +141,8 @@ def recognise(callee: Value, arguments: Arguments, pick: Pick, wrappers: tuple[W
             options.add_call(arguments, sdk.positional)
             if sdk.provider == "dspy" and not options.find("model"):
                 options.add_call(arguments.replace([attached.configured_model(arguments)], Map({})), "lm")
-            return None if _NOT_GENERATION.search(literal(options.get("endpoint", *sdks.MODEL)) or "") else options
+            is_other = _NOT_GENERATION.search(literal(options.get("endpoint", *sdks.MODEL)) or "")
+            return None if is_other or literal(options.glance("mock_response")) else options
     return _http(callee, arguments, pick) if callee.name in sdks.HTTP.methods.split() else None
 
 
@@ -186,7 +189,8 @@ def _stages(value: Value, pick: Pick) -> Iterator[Value]:
 
 
 def _pipe(callee: Opaque, arguments: Arguments, pick: Pick) -> Options | None:
-    stages = [stage for stage in _stages(callee, pick) if type(stage) is Opaque]
+    steps = list(_stages(callee, pick))
+    stages = [stage for stage in steps if type(stage) is Opaque]
     templates = [stage for stage in stages if "PromptTemplate" in stage.path]
     for stage in stages:
         method = stage.child(f".{callee.name}")
@@ -195,13 +199,24 @@ def _pipe(callee: Opaque, arguments: Arguments, pick: Pick) -> Options | None:
         if options is None and follows_prompt and stage.path.startswith("?"):
             options = recognise(Opaque("?llm").child(f".{callee.name}"), arguments, pick)
         if options:
-            first = next(_stages(callee, pick))
-            if first is not stage:
-                options.template = templates[-1] if templates else Opaque()
-                if first is not options.template:  # An earlier stage makes the template's variables.
-                    options.set("input", Opaque(sources=(options.raw("input"),)) if options.find("input") else Opaque())
+            if earlier := steps[: steps.index(stage)]:
+                _feed(options, earlier, templates[-1] if templates else Opaque())
             return options
     return None
+
+
+def _feed(options: Options, earlier: list[Value], template: Opaque) -> None:
+    """Gives the model what the stages before it make of the input."""
+    options.template = template
+    if earlier[-1] is not template:  # That stage may change the messages.
+        options.unknowns.append(earlier[-1])
+    if any(type(stage) is Opaque and "History" in stage.name for stage in earlier):
+        options.set("memory", Opaque())
+    first, given = earlier[0], options.raw("input") if options.find("input") else Opaque()
+    if type(first) is Map and earlier[1:2] == [template]:
+        options.set("input", langchain.outputs(first, given))
+    elif first is not template:
+        options.set("input", Opaque(sources=(given,)))
 
 
 def outline(value: Value | None, pick: Pick) -> str:

@@ -24,7 +24,7 @@ from harnessdoc.analysis.values import (
     constant,
     literal,
 )
-from harnessdoc.callsite import Loop, Request
+from harnessdoc.callsite import Kind, Loop, Request
 from harnessdoc.results import Place
 
 _VENDOR_BY_MODEL = {
@@ -37,6 +37,7 @@ _VENDOR_BY_MODEL = {
 }
 _VENDOR_BY_CLASS = {"Anthropic": "anthropic", "OpenAI": "openai", "GoogleGen": "google"}
 _MODEL_ID = re.compile(r"[!-~]{1,200}")
+_NO_CACHE_ON_BEDROCK = re.compile(r"anthropic\.claude-(?:v2|instant|3-(?:haiku|sonnet|opus)|3-5-sonnet-20240620)")
 _DIRECT_PREFIX = r"^(?:anthropic|openai|gemini|models|google-gla|google_genai)[/:]"
 
 
@@ -57,12 +58,17 @@ def normalise(options: Options, pick: Pick, prefix: Prefix, project_marks: bool)
     if options.sdk.provider == "anthropic" and not address and _vendor_of(model) not in (None, "anthropic"):
         model = model_origin = None  # A default for another provider, which whoever chooses this one overrides.
     vendor = _vendor(options, model, address)
-    method, has_tools = options.callee.name, _is_on(options.get(*sdks.TOOLS), pick)
+    method = options.callee.name
+    has_tools = (
+        _is_on(options.get(*sdks.TOOLS), pick)
+        or _is_on(options.glance(*sdks.OTHER_TOOLS), pick)
+        or any(segment.section == "tools" and segment.kind is Kind.STATIC for segment in prefix.segments[:1])
+    )
     has_unseen_parts = bool(options.unknowns) or prefix.foreign_blocks or (prefix.unknown_blocks and project_marks)
     # In the other frameworks, `cache` keeps replies.
-    placers = ("middleware", *sdks.PLACED_MARKERS, *(["cache"] if options.sdk.provider == "pydantic-ai" else []))
+    placers = (*sdks.REWRITERS, *sdks.PLACED_MARKERS, *(["cache"] if options.sdk.provider == "pydantic-ai" else []))
     structures = (*sdks.STRUCTURE, *(["text"] if ".responses." in options.callee.path else []))
-    keeps_the_turn = "send_message" in method or bool(options.find("conversation"))
+    keeps_the_turn = "send_message" in method or options.glance(*sdks.LISTENERS) is not None
     request = Request(
         route=(),
         model=model,
@@ -163,6 +169,8 @@ def _vendor(options: Options, model: str | None, address: str) -> str | None:
 def _is_claude(options: Options, model: str | None, vendor: str | None) -> bool:
     if model is None:
         return vendor == "anthropic" or (options.sdk.provider == "anthropic" and not options.glance(*sdks.BASE_URL))
+    if _NO_CACHE_ON_BEDROCK.search(model):
+        return False
     # Anthropic's OpenAI-compatible endpoint does not cache. Routers that name "anthropic/..." pass markers on.
     speaks_openai = options.sdk.provider == "openai" or "OpenAI" in " ".join(options.paths) or "/chat/" in options.url
     return "claude" in model.lower() and (not speaks_openai or model.startswith("anthropic/"))

@@ -242,6 +242,7 @@ SYSTEM = ("system", "system_instruction", "systemInstruction", "system_prompt", 
 HISTORY = ("history", "message_history", "previous_response_id", "conversation")
 MESSAGES = ("messages", "contents", "input", "message", "user_prompt", "prompt")
 TOOLS = ("tools", "functions")
+OTHER_TOOLS = ("toolsets", "builtin_tools", "mcp_servers", "handoffs")  # Their schemas are not in view.
 TOOL_SWITCHES = (*TOOLS, "tool_choice", "function_call", "tool_config")
 THINKING = (
     "thinking", "reasoning", "reasoning_effort", "thinking_config", "thinking_budget", "output_config",
@@ -264,8 +265,14 @@ BASE_URL = ("base_url", "api_base", "openai_api_base")
 NESTED = (
     "config", "generation_config", "generationConfig", "model_settings", "model_kwargs", "extra_body",
     "inferenceConfig", "toolConfig", "additionalModelRequestFields", "json", "body", "data", "content", "llm", "agent",
-    "starting_agent", "client", "requests", "params", "lm",
+    "starting_agent", "client", "requests", "params", "lm", "settings", "extra_args", "run_config", "configurable",
 )  # fmt: skip
+# With one of these, a reply is kept or shown even if the caller drops it.
+LISTENERS = ("conversation", "conversation_id", "checkpointer", "session", "memory", "callbacks")
+# Code that a framework runs on the request before it is sent.
+REWRITERS = ("middleware", "pre_model_hook", "history_processors", "call_model_input_filter")
+# Runnables that run another, each with the position and name of that argument.
+CHAIN_HOLDERS = {"RunnableWithMessageHistory": (0, "runnable"), "create_retrieval_chain": (1, "combine_docs_chain")}
 # The positional arguments of the calls that set a client or model up.
 SETUP_POSITIONAL = {
     "GenerativeModel": "model",

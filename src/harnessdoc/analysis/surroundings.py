@@ -21,11 +21,11 @@ from harnessdoc.analysis.loops.items import (
     rounds_counted_to,
     sends_earlier_replies,
 )
-from harnessdoc.analysis.loops.limits import enforces_limit
-from harnessdoc.analysis.loops.timeouts import is_under_timeout
+from harnessdoc.analysis.loops.limits import decorator_enforces_limit, enforces_limit
+from harnessdoc.analysis.loops.timeouts import is_cut_short, is_under_timeout
 from harnessdoc.analysis.requests import Sent
 from harnessdoc.analysis.source import place_of, scope_of, source_of, spelling
-from harnessdoc.analysis.syntax import Node, last_name, owner
+from harnessdoc.analysis.syntax import Node, ancestry, last_name, owner
 from harnessdoc.callsite import Discard, Loop, Request
 
 _REGEX_CALLS = {"search", "match", "fullmatch", "findall", "finditer"}
@@ -40,7 +40,9 @@ class Surroundings:
         self._follows_regex = cache(_follows_regex)
         self._has_twin = cache(_has_twin)
         self._discard_of = cache(discard_of)
-        self._enforces_limit = cache(enforces_limit)
+        self._enforces_limit = cache(
+            lambda callee: enforces_limit(callee) or decorator_enforces_limit(callee, resolver)
+        )
         self._independent = cache(rounds_are_independent)
 
     def repeaters(self, edges: Sequence[Edge]) -> set[Node]:
@@ -107,10 +109,16 @@ class Surroundings:
 
     def _is_limited_elsewhere(self, loop: Node, callees: Sequence[Node], callers: Sequence[Edge]) -> bool:
         outer = (loop, *(edge.node for edge in callers))
-        return any(map(self._enforces_limit, callees)) or any(map(is_under_timeout, outer))
+        return (
+            any(map(self._enforces_limit, callees))
+            or any(map(is_under_timeout, outer))
+            or any(is_cut_short(loop, edge.node) for edge in callers[:1])
+        )
 
 
 def _follows_regex(call: Node) -> bool:
+    if any(isinstance(parent, nodes.ExceptHandler) for _, parent in ancestry(call)):  # A parser may have failed.
+        return True
     earlier = [other for other in scope_of(owner(call)).calls if other.lineno <= call.lineno and other is not call]
     if len(earlier) > _MOST_EARLIER_CALLS:
         return False

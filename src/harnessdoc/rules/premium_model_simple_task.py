@@ -6,7 +6,7 @@ Premium means $4 or more per million input tokens, unless `premium-input-price` 
 Small models usually do these tasks as well, at a fraction of the price. Check that with an eval before you switch.
 
 It stays silent if the model is unknown, the prompt asks for reasoning, code or long text, the call has tools, or the
-call is a judge in an eval.
+call is a judge in an eval. It also stays silent if the same function tries a cheaper model of that family first.
 
 ## Example
 ```python
@@ -20,6 +20,7 @@ ask("claude-haiku-4-5", "Classify this ticket as billing, bug or other.", ticket
 """
 
 from collections.abc import Iterator
+from itertools import takewhile
 
 from harnessdoc.callsite import CallSite, Request
 from harnessdoc.results import Related
@@ -33,12 +34,27 @@ def _simple_task(request: Request) -> str | None:
     return task.simple_task if task else None
 
 
+def _small_model(model: str | None) -> str | None:
+    return next((small for family, small in _SMALL_MODELS.items() if family in str(model)), None)
+
+
+def _task_in_function(request: Request) -> object:
+    return [segment.text for segment in request.segments], [(place.file, place.function) for place in request.route]
+
+
+def _is_escalation(site: CallSite, request: Request, context: Context) -> bool:
+    earlier = takewhile(lambda other: other is not request, site.requests)
+    tried = (other.model for other in earlier if _task_in_function(other) == _task_in_function(request))
+    prices = (context.price(model) for model in tried if _small_model(model) == _small_model(request.model))
+    return any(price and price.input < context.settings.premium_input_price for price in prices)
+
+
 def check(site: CallSite, request: Request, context: Context) -> Iterator[Problem]:
     task = _simple_task(request) if site.role != "eval" else None
     price = context.price(request.model) if task else None
-    if price is None or price.input < context.settings.premium_input_price:
+    if price is None or price.input < context.settings.premium_input_price or _is_escalation(site, request, context):
         return
-    small = next((small for family, small in _SMALL_MODELS.items() if family in str(request.model)), None)
+    small = _small_model(request.model)
     cheaper = context.price(small)
     ratio = f", {price.input / cheaper.input:.3g} times {small}" if cheaper and 0 < cheaper.input < price.input else ""
     place = pairing(request, lambda inner: _simple_task(inner) is not None)

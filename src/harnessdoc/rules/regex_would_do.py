@@ -5,7 +5,8 @@ or ISO date.
 ## Why it matters
 A regular expression does that at once, for nothing, and the same way each time.
 
-It stays silent if other fields need understanding, the input is an image or audio, or a regex is tried first.
+It stays silent if other fields need understanding or a response schema may hold some, the input is an image or audio,
+or a regex or parser is tried first.
 
 ## Example
 ```python
@@ -28,7 +29,9 @@ _SOUGHT = re.compile(r"(?i)mail|url|link|number|address|id\b|ids\b|code|date|tim
 
 
 def _fixed_format(request: Request) -> str | None:
-    if request.follows_regex or request.has_tools or any(segment.kind is Kind.MEDIA for segment in request.segments):
+    if request.follows_regex or request.has_tools or request.structured:
+        return None
+    if any(segment.kind is Kind.MEDIA for segment in request.segments):
         return None
     if not any(_SOUGHT.search(segment.text) for segment in request.segments):  # Far quicker than reading the task.
         return None

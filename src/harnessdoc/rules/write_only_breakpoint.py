@@ -48,6 +48,10 @@ def check(site: CallSite, request: Request, context: Context) -> Iterator[Proble
         or bool(request.loops)
         or request.has_twin
     )
+    # Each item of a loop may be asked several questions.
+    is_nested = len(request.loops) > 1 or any(loop.form == "nested comprehension" for loop in request.loops)
+    if segments[first + 1 :] and (request.has_twin or is_nested):
+        return
     value = next((segment for segment in varying if segment.per_item or not may_be_reused), None)
     if value is None or (request.loops and not request.loops[0].one_request_per_item):
         return

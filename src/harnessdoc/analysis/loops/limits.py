@@ -24,7 +24,7 @@ from harnessdoc.analysis.syntax import (
     word_set,
     words,
 )
-from harnessdoc.analysis.values import ABSENT, NONE, Function, Opaque, Value, constant, leaves
+from harnessdoc.analysis.values import ABSENT, NONE, Function, Instance, Opaque, Value, constant, leaves
 
 ORDERINGS = ("<", "<=", ">", ">=")
 _WAITS = word_set(
@@ -38,6 +38,8 @@ MAX_HELPER_DEPTH = 2
 _QUESTIONS = {"should", "can", "may", "within", "check", "exceeded", "continue", "allow", "done", "stop"}
 _QUEUES = {"queue", "q", "inbox", "channel", "jobs", "mailbox"}
 _BUDGETS = {"budget", "deadline", "quota", "charge", "spend", "tick", "enforce"}
+_CONTEXT_METHODS = ("__enter__", "__aenter__", "__exit__", "__aexit__")
+_EMPTINESS = re.compile(r"len\(.*\) (?:> 0|>= 1|< 1)")
 _COUNTS = re.compile(r"\.(attempt_number|seconds_since_start)\b")  # Of tenacity's state.
 # Where each library's retry takes its limit.
 _RETRY_LIMITS = {
@@ -58,6 +60,8 @@ def is_paced_or_limited(body: Sequence[Node], call: Node, resolver: Resolver, de
             return True
         if node is call and any(_returns_a_persons_word(own, resolver) for own in resolver.functions(call.func)):
             return True
+        if not depth and _consults_limit(node, resolver):
+            return True
         # A helper that only sometimes waits does not pace the loop.
         if not isinstance(node, nodes.Call) or node is call or (depth and branches_taken(node)):
             continue
@@ -72,6 +76,36 @@ def is_paced_or_limited(body: Sequence[Node], call: Node, resolver: Resolver, de
         ):
             return True
     return False
+
+
+def _consults_limit(node: Node, resolver: Resolver) -> bool:
+    """As `with budget:` and `while not state.exhausted:` do, with no call in view."""
+    if isinstance(node, nodes.With):
+        held = (manager for manager, _ in node.items if not isinstance(manager, nodes.Call))
+        return any(enforces_limit(method) for one in held for method in _methods(one, _CONTEXT_METHODS, resolver))
+    if isinstance(node, nodes.Attribute) and isinstance(node.statement(), nodes.While | nodes.If):
+        found = _methods(node.expr, [node.attrname], resolver)
+        return any("property" in scope_of(method).decorator_names and _compares_amount(method) for method in found)
+    return False
+
+
+def _methods(receiver: Node, names: Sequence[str], resolver: Resolver) -> list[Node]:
+    classes = (option.cls for option in resolver.options(receiver) if type(option) is Instance)
+    members = (resolver.evaluator.objects.class_member(cls, name) for cls in classes for name in names)
+    return [member.node for member in members if type(member) is Function and member.node.is_statement]
+
+
+def _compares_amount(function: Node) -> bool:
+    comparisons = (node for node in walk(*scope_of(function).node.body) if isinstance(node, nodes.Compare))
+    return any(node.ops[0][0] in ORDERINGS and not _EMPTINESS.fullmatch(node.as_string()) for node in comparisons)
+
+
+def decorator_enforces_limit(function: Node, resolver: Resolver) -> bool:
+    named = (getattr(decorator, "func", decorator) for decorator in scope_of(function).decorators)
+    inside = [maker for node in named for maker in resolver.functions_in(node, resolver.frame(function))]
+    for outer in inside:
+        inside += scope_of(outer).definitions
+    return any(enforces_limit(wrapper) for wrapper in inside if scope_of(wrapper).outer_names)
 
 
 def withdraws_tools(body: Sequence[Node], counters: set[Path]) -> bool:
@@ -126,7 +160,7 @@ def _drains_iterator(call: Node) -> bool:
 
 
 def _keeps_count(helper: Node, call: Node) -> bool:
-    if isinstance(call.parent.parent if isinstance(call.parent, nodes.Await) else call.parent, nodes.Expr):
+    if isinstance(call.parent.parent if isinstance(call.parent, nodes.Await) else call.parent, nodes.Expr | nodes.With):
         return enforces_limit(helper)
     comparisons = (node for node in walk(*scope_of(helper).node.body) if isinstance(node, nodes.Compare))
     return bool(words(helper.name) & _QUESTIONS) and any(node.ops[0][0] in ORDERINGS for node in comparisons)

@@ -1,0 +1,62 @@
+"""How a test client or a command runner names a handler: by its URL path or its command name."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from astroid import nodes
+
+from harnessdoc.analysis.searching import Use
+from harnessdoc.analysis.source import scope_of, source_of
+from harnessdoc.analysis.syntax import Node, ancestry, last_name
+
+Drivers = tuple[tuple[Use, str], ...]
+
+_VERBS = ("get", "post", "put", "patch", "delete")
+_CLIENTS: Drivers = tuple(("attribute", name) for name in (*_VERBS, "websocket_connect"))
+_RUNNERS: Drivers = (("attribute", "invoke"),)
+_DJANGO_RUNNERS: Drivers = (("word", "call_command"),)
+_DJANGO_COMMAND = re.compile(r"management/commands/(\w+)\.py$")
+_URL_TABLES = ("path", "re_path", "add_url_rule", "add_api_route", "add_route", "Route")
+
+
+class Route(NamedTuple):
+    spelling: str  # What the test's text holds.
+    drivers: Drivers  # The test uses one of these to send it.
+
+
+def routes_to(function: Node) -> Iterator[Route]:
+    """From its decorators, or from the file that it is in."""
+    if function.name == "handle" and (command := _DJANGO_COMMAND.search(source_of(function).file)):
+        yield from _quoted(command[1], _DJANGO_RUNNERS)
+    for decorator in (node for node in scope_of(function).decorators if isinstance(node, nodes.Call)):
+        given, name = _first_text(decorator), last_name(decorator.func)
+        if name == "command":
+            yield from _quoted(given or function.name.replace("_", "-"), _RUNNERS)
+        elif given is not None and (given.startswith("/") or (not given and name in _VERBS)):
+            path = _fixed_start(given)
+            # A bare "/" may stand behind any prefix.
+            yield Route(path if path.strip("/") else f".{name.replace('route', 'get')}(", _CLIENTS)
+
+
+def routes_at(handler: Node) -> Iterator[Route]:
+    """For a handler that is named in a table of URLs, as in `path("ask/", views.ask, name="ask")`."""
+    for _, call in ancestry(handler):
+        if isinstance(call, nodes.Call) and last_name(call.func) in _URL_TABLES:
+            if path := _fixed_start(_first_text(call) or "").strip("^$/"):
+                yield Route(f"/{path}", _CLIENTS)
+            names = (keyword.value for keyword in call.keywords if keyword.arg == "name")
+            for name in (node.value for node in names if isinstance(node, nodes.Const)):
+                yield from (Route(f"{name}{quote}", _CLIENTS) for quote in "\"'")
+
+
+def _first_text(call: Node) -> str | None:
+    return next((node.value for node in call.args[:1] if isinstance(getattr(node, "value", None), str)), None)
+
+
+def _fixed_start(path: str) -> str:
+    return re.split(r"[{<(]", path)[0]
+
+
+def _quoted(name: str, drivers: Drivers) -> Iterator[Route]:
+    return (Route(f"{quote}{name}{quote}", drivers) for quote in "\"'")
