@@ -6,8 +6,9 @@ from astroid import nodes
 
 from harnessdoc.analysis.frames import Arguments
 from harnessdoc.analysis.references import mentions
+from harnessdoc.analysis.scope import Action, changes_in_place
 from harnessdoc.analysis.source import scope_of, source_of
-from harnessdoc.analysis.syntax import is_called, last_name, owner
+from harnessdoc.analysis.syntax import access, is_called, last_name, owner
 from harnessdoc.analysis.values import ABSENT, Function, Value
 
 
@@ -19,6 +20,15 @@ def decorated_by(agent: Arguments, *decorators: str) -> Iterator[Function]:
         is_attached = isinstance(function, nodes.FunctionDef) and f"@{name}." in source.lines[function.lineno - 1]
         if is_attached and scope_of(function).decorator_names.intersection(decorators):
             yield Function(function, agent.frame)
+
+
+def changed_later(made: Arguments) -> Iterator[str]:
+    """The attributes that are set or added to after `agent = Agent(...)`, in the same body."""
+    statement = made.node.parent
+    held = access(statement.targets[0])[0] if isinstance(statement, nodes.Assign) else ()
+    for event in scope_of(owner(made.node)).events.get(held[0], ()) if held else ():
+        if event.path[:-1] == held and (event.action is Action.BIND or changes_in_place(event)):
+            yield event.path[-1]
 
 
 def configured_model(call: Arguments) -> Value:

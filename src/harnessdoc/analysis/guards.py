@@ -20,6 +20,8 @@ from harnessdoc.results import Place
 
 GUARDING = ("test", "eval")
 _PROPERTIES = {"property", "cached_property"}
+_IN_HEADERS = ("Depends(%s", "=%s", "] = %s", "Callable = %s")
+_VIEWS = ("View", "ViewSet", "Resource")
 _CASES_FILE = re.compile(r"""["']([^"'\n]+\.cases\.jsonl)["']""")
 
 
@@ -65,7 +67,9 @@ class Guards:
                 yield from _registry(statement.value)
             return
         for decorator in scope_of(holder).decorators:  # @agent.tool
-            if "tool" in last_name(getattr(decorator, "func", decorator)):
+            name = last_name(getattr(decorator, "func", decorator))
+            # An application with one command runs it unnamed.
+            if "tool" in name or (name == "command" and source_of(holder).text.count(".command(") == 1):
                 yield from _registry(decorator)
             elif "regist" in written_path(decorator).lower():
                 yield from self._remember((decorator, "tables"), partial(self._tables, decorator, holder))
@@ -94,6 +98,8 @@ class Guards:
         extends_base = any(written_path(call.func) == f"super().{method.name}" for call in scope_of(method).calls)
         if extends_base or method.name.startswith("__") or method.name == "forward":
             return True
+        if any(last_name(base).endswith(_VIEWS) for base in cls.bases):
+            return True
         # A method that nothing in the project names can only be called by a base class, or by a name that is computed.
         return (bool(cls.bases) or "getattr(self," in source_of(cls).text) and not self._loader.project.search(
             "attribute", method.name
@@ -105,7 +111,8 @@ class Guards:
         resolver = Resolver(self._loader)
         is_property = isinstance(holder, nodes.FunctionDef) and scope_of(holder).decorator_names & _PROPERTIES
         found = (node for node in self._graph.references(holder, roles) if _has_role(node, roles))
-        return [node for node in found if is_property or self._graph.may_mean(node, holder, resolver)]
+        uses = [node for node in found if is_property or self._graph.may_mean(node, holder, resolver)]
+        return uses or list(self._in_headers(holder, roles) if isinstance(owner(holder), nodes.Module) else ())
 
     def _direct_guard(self, holder: Node) -> Place | None:
         if _is_inline_test(holder):
@@ -115,16 +122,23 @@ class Guards:
         named = next((place_of(node) for node in uses if self._has_cases(source_of(node).file)), None)
         if named or not isinstance(holder, nodes.FunctionDef):
             return named
-        return self._by_route(routes_to(holder)) or (self._as_parameter(holder) if is_named else None)
+        return self._by_route(routes_to(holder))
 
-    def _as_parameter(self, function: Node) -> Place | None:
-        """`@pytest.mark.parametrize("run", [function])`. Decorators are in no scope's index."""
-        listed = re.compile(rf"parametrize\((?:(?!\bdef ).)*?[\s.,(\[]{function.name}\s*[,)\]]", re.DOTALL)
-        files = set(self._loader.project.search("word", "parametrize")).intersection(self._naming(function))
-        for file in sorted(files) if isinstance(owner(function), nodes.Module) else ():
-            if found := listed.search(self._loader.project.read(file).decode(errors="replace")):
-                return self._place_in(file, found[0].splitlines()[0])
-        return None
+    def _in_headers(self, function: Node, roles: tuple[str, ...]) -> Iterator[Node]:
+        """As in `Depends(function)`, `ask=function` and `parametrize`. No scope indexes a function's header."""
+        search, name = self._loader.project.search, function.name
+        files = {file for form in _IN_HEADERS for file in search("text", form % name) if role_of(file) in roles}
+        files.update(
+            file for file in self._naming(function) if "test" in roles and file in search("word", "parametrize")
+        )
+        for source in filter(None, map(self._loader.source, sorted(files))):
+            for scope in source.scopes_with(name):
+                header = walk(scope.node.args, *scope.decorators) if isinstance(scope.node, nodes.FunctionDef) else ()
+                yield from (
+                    node
+                    for node in header
+                    if isinstance(node, nodes.Name | nodes.Attribute) and last_name(node) == name
+                )
 
     def _place_in(self, file: str, spelling: str) -> Place | None:
         if (source := self._loader.source(file)) is None:

@@ -1,5 +1,6 @@
 """How a test client or a command runner names a handler: by its URL path or its command name."""
 
+import posixpath
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -8,7 +9,7 @@ from astroid import nodes
 
 from harnessdoc.analysis.searching import Use
 from harnessdoc.analysis.source import scope_of, source_of
-from harnessdoc.analysis.syntax import Node, ancestry, last_name
+from harnessdoc.analysis.syntax import Node, ancestry, last_name, owner
 
 Drivers = tuple[tuple[Use, str], ...]
 
@@ -16,8 +17,10 @@ _VERBS = ("get", "post", "put", "patch", "delete")
 _CLIENTS: Drivers = tuple(("attribute", name) for name in (*_VERBS, "websocket_connect"))
 _RUNNERS: Drivers = (("attribute", "invoke"),)
 _DJANGO_RUNNERS: Drivers = (("word", "call_command"),)
+_URL_BUILDERS: Drivers = (("word", "url_for"), ("word", "url_path_for"))
+_SCRIPT_RUNNERS: Drivers = (("word", "AppTest"), ("word", "run_path"))
 _DJANGO_COMMAND = re.compile(r"management/commands/(\w+)\.py$")
-_URL_TABLES = ("path", "re_path", "add_url_rule", "add_api_route", "add_route", "Route")
+_URL_TABLES = ("path", "re_path", "add_url_rule", "add_api_route", "add_route", "Route", "register")
 
 
 class Route(NamedTuple):
@@ -32,22 +35,33 @@ def routes_to(function: Node) -> Iterator[Route]:
     for decorator in (node for node in scope_of(function).decorators if isinstance(node, nodes.Call)):
         given, name = _first_text(decorator), last_name(decorator.func)
         if name == "command":
-            yield from _quoted(given or function.name.replace("_", "-"), _RUNNERS)
+            yield from _quoted(given or _name_option(decorator) or function.name.replace("_", "-"), _RUNNERS)
         elif given is not None and (given.startswith("/") or (not given and name in _VERBS)):
+            yield from _ending(function.name, _URL_BUILDERS)
             path = _fixed_start(given)
             # A bare "/" may stand behind any prefix.
             yield Route(path if path.strip("/") else f".{name.replace('route', 'get')}(", _CLIENTS)
 
 
 def routes_at(handler: Node) -> Iterator[Route]:
-    """For a handler that is named in a table of URLs, as in `path("ask/", views.ask, name="ask")`."""
+    """For a handler that is named in a table of URLs, as in `path("ask/", views.ask, name="ask")`, or a script."""
+    if isinstance(owner(handler), nodes.Module):
+        yield from _ending(posixpath.basename(source_of(handler).file), _SCRIPT_RUNNERS)
     for _, call in ancestry(handler):
         if isinstance(call, nodes.Call) and last_name(call.func) in _URL_TABLES:
             if path := _fixed_start(_first_text(call) or "").strip("^$/"):
                 yield Route(f"/{path}", _CLIENTS)
-            names = (keyword.value for keyword in call.keywords if keyword.arg == "name")
-            for name in (node.value for node in names if isinstance(node, nodes.Const)):
-                yield from (Route(f"{name}{quote}", _CLIENTS) for quote in "\"'")
+            if name := _name_option(call):
+                yield from _ending(name, _CLIENTS)
+
+
+def _name_option(call: Node) -> str | None:
+    given = (keyword.value for keyword in call.keywords if keyword.arg == "name")
+    return next((node.value for node in given if isinstance(getattr(node, "value", None), str)), None)
+
+
+def _ending(name: str, drivers: Drivers) -> Iterator[Route]:
+    return (Route(f"{name}{quote}", drivers) for quote in "\"'")
 
 
 def _first_text(call: Node) -> str | None:

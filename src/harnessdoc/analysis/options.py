@@ -8,7 +8,7 @@ from typing import TypeAlias
 from harnessdoc.analysis import attached, langchain, sdks
 from harnessdoc.analysis.calls import completed
 from harnessdoc.analysis.containers import any_item
-from harnessdoc.analysis.frames import Arguments
+from harnessdoc.analysis.frames import Arguments, overlay
 from harnessdoc.analysis.sdks import Sdk
 from harnessdoc.analysis.syntax import written_path
 from harnessdoc.analysis.values import (
@@ -31,6 +31,7 @@ from harnessdoc.settings import Wrapper
 Pick: TypeAlias = Callable[[Value], Value]
 _GAP = "\ufffc"
 _NOT_GENERATION = re.compile("embed|image|canvas|stability|rerank|moderation|-tts")
+_SCHEMA_PARSER = re.compile("(?:Json|Pydantic|Structured)OutputParser")
 _CONSTRUCTORS = re.compile(r"[A-Z]|init_chat_model|create_|from_|bind|with_")
 
 
@@ -80,6 +81,8 @@ class Options:
             if link.arguments is not None:
                 is_client = self.sdk.resources and link.name not in sdks.SETUP_POSITIONAL and link.name != "create"
                 self.add_call(link.arguments, sdks.SETUP_POSITIONAL.get(link.name, ""), depth, complete=bool(is_client))
+                if self.sdk.is_framework:
+                    self._values.update((name, Opaque()) for name in attached.changed_later(link.arguments))
             elif link.parent and link.is_constructed and not self.sdk.resources:  # Through a subclass of the project.
                 self.unknowns.append(link)
 
@@ -110,7 +113,7 @@ class Options:
         ):
             del self._values[name]
             self.add_setup(value, depth)
-        elif type(value) is Opaque and name not in ("model", "client", "content"):
+        elif type(value) is Opaque and name not in ("model", "client", "content", "provider", "openai_client"):
             self.unknowns += [] if name.startswith("config") and self.sdk.provider == "langchain" else [value]
 
 
@@ -139,6 +142,8 @@ def recognise(callee: Value, arguments: Arguments, pick: Pick, wrappers: tuple[W
             options = Options(sdk, callee, arguments, pick)
             options.add_setup(callee)
             options.add_call(arguments, sdk.positional)
+            if sdk.provider == "langchain" and "batch" in callee.name and options.find("input"):
+                options.set("input", any_item(options.raw("input")))
             if sdk.provider == "dspy" and not options.find("model"):
                 options.add_call(arguments.replace([attached.configured_model(arguments)], Map({})), "lm")
             is_other = _NOT_GENERATION.search(literal(options.get("endpoint", *sdks.MODEL)) or "")
@@ -200,7 +205,9 @@ def _pipe(callee: Opaque, arguments: Arguments, pick: Pick) -> Options | None:
             options = recognise(Opaque("?llm").child(f".{callee.name}"), arguments, pick)
         if options:
             if earlier := steps[: steps.index(stage)]:
-                _feed(options, earlier, templates[-1] if templates else Opaque())
+                _feed(options, earlier, next((one for one in reversed(templates) if one in earlier), Opaque()))
+            if parser := next((one for one in stages if _SCHEMA_PARSER.search(one.name)), None):
+                options.set("schema", parser)
             return options
     return None
 
@@ -213,8 +220,13 @@ def _feed(options: Options, earlier: list[Value], template: Opaque) -> None:
     if any(type(stage) is Opaque and "History" in stage.name for stage in earlier):
         options.set("memory", Opaque())
     first, given = earlier[0], options.raw("input") if options.find("input") else Opaque()
-    if type(first) is Map and earlier[1:2] == [template]:
+    is_direct = earlier[1:2] == [template]
+    if is_direct and type(first) is Map:
         options.set("input", langchain.outputs(first, given))
+    elif is_direct and type(first) is Opaque and first.name == "assign" and first.arguments:
+        options.set(
+            "input", overlay(overlay(Map({}), force(given)), langchain.outputs(first.arguments.keywords, given))
+        )
     elif first is not template:
         options.set("input", Opaque(sources=(given,)))
 

@@ -55,9 +55,9 @@ def _sdk_calls(project: Project) -> Iterator[tuple[str, set[str]]]:
 
 def _http_calls(project: Project) -> Iterator[tuple[str, set[str]]]:
     with_url = _using(project, "text", [*(end.removeprefix("/chat") for end in sdks.ENDPOINTS), "api.anthropic.com"])
-    if not with_url:
-        return
     with_body = _using(project, "word", ["model"]) & _using(project, "word", ["messages", "contents"])
+    if not with_url:  # It may be in a configuration file.
+        with_body &= _using(project, "module", sdks.HTTP.packages.split())
     near = with_url | with_body | _using(project, "module", map(module_name, with_url))
     sending = _using(project, "module", sdks.HTTP.packages.split()) | with_url
     yield "post", near & (_using(project, "attribute", ["post"]) | (sending & _using(project, "import", ["post"])))

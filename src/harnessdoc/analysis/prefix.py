@@ -193,7 +193,7 @@ class Prefix:
         name = words(value.name)
         if role := name & {"system", "human", "user", "ai", "assistant", "tool"} if "message" in name else None:
             entries["role"] = text(min(role), value.node)
-        elif name & _MEDIA or (value.name.startswith("from_") and words(value.path.split(".")[-2]) & _MEDIA):
+        elif name & _MEDIA or (value.name.startswith("from_") and words("_".join(value.path.split(".")[-2:])) & _MEDIA):
             entries["type"] = text("image", value.node)
         return Map(entries, value.arguments.keywords.rest)
 

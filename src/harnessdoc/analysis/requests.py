@@ -9,10 +9,11 @@ from harnessdoc.analysis import attached, langchain, sdks
 from harnessdoc.analysis.options import Options, Pick, outline
 from harnessdoc.analysis.prefix import Prefix
 from harnessdoc.analysis.source import place_of
-from harnessdoc.analysis.syntax import Node
+from harnessdoc.analysis.syntax import Node, words
 from harnessdoc.analysis.values import (
     ABSENT,
     FALSE,
+    Class,
     Const,
     Map,
     Member,
@@ -36,6 +37,7 @@ _VENDOR_BY_MODEL = {
     "gemini": "google",
 }
 _VENDOR_BY_CLASS = {"Anthropic": "anthropic", "OpenAI": "openai", "GoogleGen": "google"}
+_REASONING = {"reasoning", "rationale", "analysis", "explanation", "thinking", "thought", "thoughts"}
 _MODEL_ID = re.compile(r"[!-~]{1,200}")
 _NO_CACHE_ON_BEDROCK = re.compile(r"anthropic\.claude-(?:v2|instant|3-(?:haiku|sonnet|opus)|3-5-sonnet-20240620)")
 _DIRECT_PREFIX = r"^(?:anthropic|openai|gemini|models|google-gla|google_genai)[/:]"
@@ -59,8 +61,10 @@ def normalise(options: Options, pick: Pick, prefix: Prefix, project_marks: bool)
         model = model_origin = None  # A default for another provider, which whoever chooses this one overrides.
     vendor = _vendor(options, model, address)
     method = options.callee.name
+    is_deep_agent = options.callee.path.startswith("deepagents.")  # It brings tools and markers of its own.
     has_tools = (
-        _is_on(options.get(*sdks.TOOLS), pick)
+        is_deep_agent
+        or _is_on(options.get(*sdks.TOOLS), pick)
         or _is_on(options.glance(*sdks.OTHER_TOOLS), pick)
         or any(segment.section == "tools" and segment.kind is Kind.STATIC for segment in prefix.segments[:1])
     )
@@ -68,7 +72,8 @@ def normalise(options: Options, pick: Pick, prefix: Prefix, project_marks: bool)
     # In the other frameworks, `cache` keeps replies.
     placers = (*sdks.REWRITERS, *sdks.PLACED_MARKERS, *(["cache"] if options.sdk.provider == "pydantic-ai" else []))
     structures = (*sdks.STRUCTURE, *(["text"] if ".responses." in options.callee.path else []))
-    keeps_the_turn = "send_message" in method or options.glance(*sdks.LISTENERS) is not None
+    schema = options.glance(*structures)
+    keeps_the_turn = "send_message" in method or options.glance(*sdks.KEEPERS) is not None
     request = Request(
         route=(),
         model=model,
@@ -77,15 +82,15 @@ def normalise(options: Options, pick: Pick, prefix: Prefix, project_marks: bool)
         local=bool(sdks.LOCAL.search(" ".join([address, model or "", *options.paths]))),
         output_cap=cap.value if cap else None,
         segments=tuple(prefix.segments),
-        may_hide_marker=has_unseen_parts or bool(options.find(*placers)),
+        may_hide_marker=has_unseen_parts or is_deep_agent or bool(options.find(*placers)),
         may_hide_options=bool(options.unknowns),
         streams="stream" in method.lower() + options.url or _is_on(options.glance("stream", "streaming"), pick),
         batched=".batches." in options.callee.path or literal(options.glance("service_tier")) == "flex",
-        thinks=_is_on(options.glance(*sdks.THINKING), pick),
+        thinks=_is_on(options.glance(*sdks.THINKING), pick) or _asks_for_reasoning(schema),
         has_tools=has_tools,
-        structured=options.glance(*structures) is not None,
+        structured=schema is not None,
         model_origin=model_origin,
-        has_effects=keeps_the_turn or (has_tools and not options.sdk.resources),
+        has_effects=keeps_the_turn or (has_tools and options.sdk.is_framework),
         loops=_own_loop(options),
         cap_origin=place_of(cap.node) if cap and cap.node else None,
     )
@@ -135,6 +140,11 @@ def _is_on(value: Value | None, pick: Pick) -> bool:
     if type(value) is Seq:
         return bool(value.items)
     return value is not None and value is not FALSE and constant(value) not in (0, "none")
+
+
+def _asks_for_reasoning(schema: Value | None) -> bool:
+    fields = schema.closure.evaluator.objects.fields(schema) if type(schema) is Class else ()
+    return any(words(field) & _REASONING for field in fields)
 
 
 def _own_loop(options: Options) -> tuple[Loop, ...]:

@@ -20,6 +20,11 @@ class Sdk(NamedTuple):
     positional: str = ""  # What the call's positional arguments are.
     keeps_object: bool = False  # The call is on an object that the resource made, perhaps in another file.
 
+    @property
+    def is_framework(self) -> bool:
+        """Its objects hold the request's options, and may run tools."""
+        return not self.resources or self.provider == "openai-agents"
+
 
 _RAW = r"(?:\.with_(?:raw|streaming)_response)?"
 _LANGCHAIN_CALL = (
@@ -266,9 +271,10 @@ NESTED = (
     "config", "generation_config", "generationConfig", "model_settings", "model_kwargs", "extra_body",
     "inferenceConfig", "toolConfig", "additionalModelRequestFields", "json", "body", "data", "content", "llm", "agent",
     "starting_agent", "client", "requests", "params", "lm", "settings", "extra_args", "run_config", "configurable",
+    "provider", "openai_client",
 )  # fmt: skip
-# With one of these, a reply is kept or shown even if the caller drops it.
-LISTENERS = ("conversation", "conversation_id", "checkpointer", "session", "memory", "callbacks")
+# With one of these, a reply is kept even if the caller drops it.
+KEEPERS = ("conversation", "conversation_id", "checkpointer", "session", "memory")
 # Code that a framework runs on the request before it is sent.
 REWRITERS = ("middleware", "pre_model_hook", "history_processors", "call_model_input_filter")
 # Runnables that run another, each with the position and name of that argument.
@@ -282,6 +288,7 @@ SETUP_POSITIONAL = {
     "create_react_agent": "model tools",
     "create_agent": "model tools",
     "create_tool_calling_agent": "llm tools",
+    "create_stuff_documents_chain": "llm",
     "Agent": "model",
     "LM": "model",
     "from_provider": "model",

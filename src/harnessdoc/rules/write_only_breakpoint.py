@@ -50,7 +50,9 @@ def check(site: CallSite, request: Request, context: Context) -> Iterator[Proble
     )
     # Each item of a loop may be asked several questions.
     is_nested = len(request.loops) > 1 or any(loop.form == "nested comprehension" for loop in request.loops)
-    if segments[first + 1 :] and (request.has_twin or is_nested):
+    cached, rest = {segment.text for segment in varying}, segments[first + 1 :]
+    question = () if any(segment.text in cached for segment in rest) else rest
+    if (question and request.has_twin) or (is_nested and any(segment.per_item for segment in question)):
         return
     value = next((segment for segment in varying if segment.per_item or not may_be_reused), None)
     if value is None or (request.loops and not request.loops[0].one_request_per_item):

@@ -45,10 +45,8 @@ class Loops:
             elif isinstance(parent, nodes.For) and child in parent.body:
                 yield parent, self._for(parent, call)
             elif isinstance(parent, COMPREHENSIONS) and child is not parent.generators[0]:
-                yield (
-                    parent,
-                    Loop(place_of(parent), "nested comprehension" if parent.generators[1:] else "comprehension"),
-                )
+                form = "nested comprehension" if parent.generators[1:] else "comprehension"
+                yield parent, Loop(place_of(parent), form)
             elif isinstance(parent, nodes.Lambda) and not isinstance(parent, nodes.FunctionDef) and follow:
                 for use in self._graph.uses(parent, self._resolver, hops=0):
                     yield from self._of_use(use)

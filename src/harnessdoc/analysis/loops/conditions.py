@@ -100,10 +100,16 @@ class Conditions:
         for path in read - self.flags:
             sources = [value for targets, value in flows.moves if overlaps([path], targets)]
             if any(not self._only_looks(value) for value in sources) or (
-                not sources and len(path) > 1 and path[0] in ("self", "state", "ctx")
+                not sources and len(path) > 1 and self._may_keep_count(path)
             ):
                 return Basis.OUTSIDE
         return Basis.FIXED
+
+    def _may_keep_count(self, attribute: Path) -> bool:
+        """Whether its object holds the run's state, or is told something each round."""
+        told = (node.value for node in self._flows.nodes if isinstance(node, nodes.Expr))
+        receivers = {access(call.func)[0][:-1] for call in told if isinstance(call, nodes.Call)}
+        return attribute[0] in ("self", "state", "ctx") or attribute[:-1] in receivers
 
     def has_bound(self, test: Node) -> bool:
         return any(self._is_bound(node) for node in walk(test) if isinstance(node, nodes.Compare))

@@ -14,6 +14,7 @@ from harnessdoc.analysis.syntax import (
     TRIES,
     Node,
     Path,
+    access,
     ancestry,
     branches_taken,
     contains,
@@ -35,7 +36,7 @@ _WAITS = word_set(
 _PAUSES = word_set("wait_for_load_state wait_for_navigation wait_for_timeout")
 _PROMPTS = frozenset(["ask", "prompt", "prompt_async", "ask_async", "wait", "get_message", "read"])
 MAX_HELPER_DEPTH = 2
-_QUESTIONS = {"should", "can", "may", "within", "check", "exceeded", "continue", "allow", "done", "stop"}
+_QUESTIONS = word_set("should can may within check exceeded continue allow done stop finished exhausted reached limit")
 _QUEUES = {"queue", "q", "inbox", "channel", "jobs", "mailbox"}
 _BUDGETS = {"budget", "deadline", "quota", "charge", "spend", "tick", "enforce"}
 _CONTEXT_METHODS = ("__enter__", "__aenter__", "__exit__", "__aexit__")
@@ -184,8 +185,13 @@ _PLAIN_METHODS = frozenset((*dir(str), *dir(list), *dir(dict), "info", "debug", 
 
 
 def enforces_limit(function: Node) -> bool:
-    """It raises when a stored count or amount passes a bound."""
-    for node in walk(*scope_of(function).node.body):
+    """It raises when a stored count or amount passes a bound, or it keeps a count and compares it with one."""
+    body = walk(*scope_of(function).node.body)
+    steps = (node.target for node in body if isinstance(node, nodes.AugAssign) and isinstance(node.value, nodes.Const))
+    counts = {access(target)[0] for target in steps if isinstance(target, nodes.AssignAttr)}
+    for node in body:
+        if counts and isinstance(node, nodes.Compare) and node.ops[0][0] in ORDERINGS and variables(node) & counts:
+            return True
         last = node.body[-1] if isinstance(node, nodes.If) else None
         if _asserts_of_self(node) or (last and (isinstance(last, nodes.Raise) or ends_process(last))):
             compared = (

@@ -10,7 +10,12 @@ _TIMEOUTS = {"timeout", "timeout_at", "fail_after", "move_on_after", "wait_for"}
 
 
 def is_under_timeout(node: Node) -> bool:
-    return any(map(_is_timed, _with_later_uses(node)))
+    return any(map(_is_timed, _with_later_uses(node))) or any(map(_sets_time_limit, scope_of(owner(node)).decorators))
+
+
+def _sets_time_limit(decorator: Node) -> bool:
+    options = (keyword.arg or "" for keyword in getattr(decorator, "keywords", ()))
+    return last_name(getattr(decorator, "func", None)) in _TIMEOUTS or any("time_limit" in name for name in options)
 
 
 def is_cut_short(loop: Node, call: Node) -> bool:
