@@ -62,7 +62,7 @@ def _candidates(source: Source, names: list[str]) -> Iterator[Node]:
 
 def _may_be_an_object(callee: Node, source: Source) -> bool:
     return isinstance(callee, nodes.Call | nodes.Subscript) or any(
-        f"{last_name(callee)}{sign}" in source.text for sign in (" =", ":")
+        f"{last_name(callee)}{sign}" in source.text for sign in (" =", "=", ":")
     )
 
 
