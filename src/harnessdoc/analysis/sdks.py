@@ -231,7 +231,11 @@ ENDPOINTS = {  # The end of a URL -> the vendor whose protocol it is.
     ":streamGenerateContent": "google",
 }
 VENDOR_HOSTS = {"api.anthropic.com": "anthropic", "api.openai.com": "openai", "googleapis.com": "google"}
-LOCAL = re.compile(r"localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1\]|host\.docker\.internal|(?i:ollama|llamacpp|lmstudio)")
+# Nobody is billed for a model on the user's own machine, or for a framework's stand-in.
+LOCAL = re.compile(
+    r"localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1\]|host\.docker\.internal|(?i:ollama|llamacpp|lmstudio)"
+    r"|\.(?:TestModel|FunctionModel|Fake\w*LLM|MockLLM|DummyLM)\("
+)
 
 # The names that each part of a request goes by, in any call along the path.
 MODEL = ("model", "model_name", "modelId", "model_id", "engine", "deployment_name", "azure_deployment")
