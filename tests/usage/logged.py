@@ -56,7 +56,7 @@ def span(id, parent=None, model=SOL, attributes=(), **counts):
     }
 
 
-def assistant(id, *counts, stop="end_turn", session="s1", cwd="/work/shop", ts=WHEN, entry=(), **more):
+def assistant(id, *counts, stop="end_turn", session="s1", cwd="/code/shop", ts=WHEN, entry=(), **more):
     """A line of Claude Code's."""
     reply = {**message(*counts, id=id, **more), "stop_reason": stop, "content": [{"type": "text", "text": "SECRET"}]}
     return {"type": "assistant", "sessionId": session, "cwd": cwd, "timestamp": ts, "message": reply, **dict(entry)}
@@ -67,7 +67,7 @@ def codex(type, second=0, /, **payload):
 
 
 def codex_opening(id, second=0, **meta):
-    return [codex("session_meta", second, id=id, cwd="/work/api", **meta), codex("turn_context", second, model=SOL)]
+    return [codex("session_meta", second, id=id, cwd="/code/api", **meta), codex("turn_context", second, model=SOL)]
 
 
 def codex_usage(input, cached, output):

@@ -39,10 +39,10 @@ def test_subagent_files_nest(read_sessions):
     result = read_sessions(
         {
             "projects/p/s1.jsonl": [assistant("m1")],
-            "projects/p/s1/subagents/workflows/run/agent-1.jsonl": [assistant("m2", cwd="/work/tree")],
+            "projects/p/s1/subagents/workflows/run/agent-1.jsonl": [assistant("m2", cwd="/code/tree")],
         }
     )
-    assert (result.total.requests, result.subagents.requests, list(result.by_project)) == (2, 1, ["/work/shop"])
+    assert (result.total.requests, result.subagents.requests, list(result.by_project)) == (2, 1, ["/code/shop"])
 
 
 def test_output_that_was_never_final_is_a_lower_bound(read_sessions, run, tmp_path):

@@ -13,7 +13,7 @@ HOME = {
     "projects/shop/s1.jsonl": [
         {"type": "user", "message": {"content": 'SECRET "usage"'}, "toolUseResult": {"usage": usage(10**6)}},
         assistant("m1", 250_000, 0),
-        assistant("m2", 500_000, 0, ts="2026-12-16T00:00:00Z", cwd="/work/shop/src"),
+        assistant("m2", 500_000, 0, ts="2026-12-16T00:00:00Z", cwd="/code/shop/src"),
         assistant("none", 0, 0, model="<synthetic>"),
         {
             "type": "progress",
@@ -23,7 +23,7 @@ HOME = {
         },
     ],
     "projects/shop/s1/subagents/agent-1.jsonl": [assistant("m3", 250_000, 0)],
-    "projects/shop2/s2.jsonl": [assistant("m4", 125_000, 0, session="s2", cwd="/work/shop2")],
+    "projects/shop2/s2.jsonl": [assistant("m4", 125_000, 0, session="s2", cwd="/code/shop2")],
 }
 
 
@@ -35,13 +35,13 @@ def test_breakdowns(read_sessions):
     result = read_sessions(HOME)
     assert (result.total.requests, result.total.cost_usd, result.subagents.cost_usd) == (4, 4.5, 1)
     assert costs(result.by_day) == {"2026-12-15": 2.5, "2026-12-16": 2}
-    assert costs(result.by_project) == {"/work/shop": 4, "/work/shop2": 0.5}
+    assert costs(result.by_project) == {"/code/shop": 4, "/code/shop2": 0.5}
     assert [(each.id, each.first_day) for each in result.sessions] == [("s1", "2026-12-15"), ("s2", "2026-12-15")]
 
 
 def test_filters(read_sessions):
     assert read_sessions(HOME, since=date(2026, 12, 16)).total.cost_usd == 2
-    assert read_sessions(HOME, cwd=Path("/work/shop")).total.cost_usd == 4
+    assert read_sessions(HOME, cwd=Path("/code/shop")).total.cost_usd == 4
     assert read_sessions(HOME, cwd=Path("/elsewhere")).sessions == []
 
 
@@ -111,7 +111,7 @@ def test_codex_totals_models_and_archives(read_sessions):
     ]
     result = read_sessions({"sessions/2026/a.jsonl": lines, "archived_sessions/a.jsonl": lines})
     assert costs(result.by_model) == {"gpt-4o": 0.007, SOL: 0.00224}
-    assert result.sessions[0][:3] == ("a", "codex", "/work/api")
+    assert result.sessions[0][:3] == ("a", "codex", "/code/api")
 
 
 @pytest.mark.parametrize("record_comes_first", [True, False])
