@@ -108,3 +108,9 @@ def test_what_is_no_trace_is_an_error(args, message, run, write):
     write({"a.csv": "a,b\n"})
     done = run("harnessdoc", "scorecard", *args)
     assert done.returncode == 2 and message in done.stderr
+
+
+@pytest.mark.parametrize("before", ["", "\n", "\x1b", "é"])
+def test_a_key_in_evidence_is_found_behind_any_character(score, before):
+    card = score([event("step.started", evidence_ref={"log": f"{before}AKIA{'Q7' * 8}"})])
+    assert card["measurement_integrity"]["stability"]["submetrics"]["evidence_free_of_provider_keys"] == 0

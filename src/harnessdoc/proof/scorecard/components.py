@@ -1,5 +1,6 @@
 """Each component's score, and the evidence for it."""
 
+import json
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache
@@ -21,6 +22,7 @@ _PORTABLE = {
 }
 _PROVIDER_FIELDS = {"tool_use_id", "tool_call_id", "stop_reason", "finish_reason", "api_key", "authorization"}
 _PROVIDER_PREFIXES = ("anthropic", "claude", "openai", "codex", "gemini", "bedrock")
+_find_secret = lru_cache(maxsize=1024)(SECRET.search)  # Most events repeat another's evidence.
 
 
 def status_of(score: float | None) -> str:
@@ -130,7 +132,7 @@ def _stability(events: list[Event]) -> Part:
         ),
         "evidence_free_of_provider_keys": (
             "events have a provider's API key or field names in their evidence",
-            [event for event in events if (ref := event.evidence_ref) and _has_provider_key(tuple(ref), repr(ref))],
+            [event for event in events if event.evidence_ref and _has_provider_key(event.evidence_ref)],
         ),
         "event_types_portable": (
             "events are of a type that is not portable",
@@ -144,11 +146,10 @@ def _stability(events: list[Event]) -> Part:
     return _part(_mean(rates.values()), float(bool(events)), rates, events, findings)
 
 
-@lru_cache(maxsize=1024)  # Most events repeat another's evidence.
-def _has_provider_key(fields: tuple[str, ...], written: str) -> bool:
-    names = map(str.lower, fields)
+def _has_provider_key(evidence: dict[str, Any]) -> bool:
+    names = map(str.lower, evidence)
     has_field = any(name in _PROVIDER_FIELDS or name.startswith(_PROVIDER_PREFIXES) for name in names)
-    return has_field or bool(SECRET.search(written))
+    return has_field or bool(_find_secret(json.dumps(evidence)))
 
 
 def _part(
