@@ -1,6 +1,7 @@
 """The `harnessdoc` command. Each subcommand is a module with `configure(parser)` and `run(args) -> int`."""
 
 import argparse
+import gc
 import importlib
 import io
 import os
@@ -65,7 +66,9 @@ def main(argv: Sequence[str] | None = None) -> int:
 def script() -> int:
     """`main`, for a process that ends with it."""
     if _ANALYSING.isdisjoint(sys.argv[1:2]):
-        return main()
+        status = main()
+        gc.freeze()  # Or Python would go over every object once more on its way out.
+        return status
     from harnessdoc.process import brief
 
     with brief():
