@@ -179,12 +179,12 @@ class Handler(BaseHTTPRequestHandler):
         call = Call(api, path, content, is_async=False)
         request = Request(api, path, dict(self.headers), content, call.request, call.model)
         blocks = blocks_of(call.request)
-        with server.lock:
-            server.requests.append(request)
         if api == "aside":
+            server.requests.append(request)
             size = sum(map(size_of, blocks))
             return self.answer(200, "application/json", encode({"input_tokens": size, "totalTokens": size}))
         with server.lock:
+            server.requests.append(request)
             answer = refusal(request, blocks, server.context_window) or (
                 server.script.pop(0) if server.script else None
             )
