@@ -17,7 +17,7 @@ from harnessdoc.analysis.flow import first_reached, variable
 from harnessdoc.analysis.frames import Account, Arguments, Frame, overlay
 from harnessdoc.analysis.scope import Action, Event
 from harnessdoc.analysis.source import scope_of
-from harnessdoc.analysis.syntax import Node, Path, falls_through, words
+from harnessdoc.analysis.syntax import Node, Path, falls_through, uncalled, words
 from harnessdoc.analysis.values import (
     LOST,
     NONE,
@@ -198,7 +198,7 @@ class Calls:
 
 
 def _is_reshaped(function: Function) -> bool:
-    named = (node.func if isinstance(node, nodes.Call) else node for node in scope_of(function.node).decorators)
+    named = map(uncalled, scope_of(function.node).decorators)
     makers = (maker.node for node in named for maker in leaves(function.closure.eval(node)) if type(maker) is Function)
     return any(isinstance(maker, nodes.FunctionDef) and reshapes_result(maker) for maker in makers)
 

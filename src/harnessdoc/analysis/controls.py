@@ -12,8 +12,8 @@ from harnessdoc.analysis.frames import Arguments, Frame
 from harnessdoc.analysis.harnesses import UNKNOWN_MODEL, Harnesses, Task
 from harnessdoc.analysis.options import Options
 from harnessdoc.analysis.requests import Sent
-from harnessdoc.analysis.source import scope_of
-from harnessdoc.analysis.syntax import Node, ancestry, last_name, owner
+from harnessdoc.analysis.source import scope_of, with_nested
+from harnessdoc.analysis.syntax import Node, ancestry, last_name, owner, uncalled
 from harnessdoc.analysis.values import Opaque, Value, leaves, literal, text
 from harnessdoc.callsite import Loop
 
@@ -87,9 +87,7 @@ class Controls:
 
     def _runs_in_helper(self, use: Node) -> Iterator[Run]:
         """The project's own context manager or decorator may open a run."""
-        scopes = list(map(scope_of, self._resolver.functions(use.func if isinstance(use, nodes.Call) else use)))
-        for scope in scopes:
-            scopes += map(scope_of, scope.definitions)
+        for scope in with_nested(map(scope_of, self._resolver.functions(uncalled(use)))):
             for call in scope.calls:
                 if last_name(call.func) == "run":
                     yield from self._run_made_by(call, None)

@@ -15,7 +15,7 @@ from harnessdoc.analysis.loader import Loader
 from harnessdoc.analysis.parsing import Unreadable
 from harnessdoc.analysis.scope import changes_in_place
 from harnessdoc.analysis.source import place_of, scope_of, source_of
-from harnessdoc.analysis.syntax import DEFINITIONS, Node, access, last_name, owner, walk, written_path
+from harnessdoc.analysis.syntax import DEFINITIONS, Node, access, last_name, owner, uncalled, walk, written_path
 from harnessdoc.results import Place
 
 GUARDING = ("test", "eval")
@@ -67,7 +67,7 @@ class Guards:
                 yield from _registry(statement.value)
             return
         for decorator in scope_of(holder).decorators:  # @agent.tool
-            name = last_name(getattr(decorator, "func", decorator))
+            name = last_name(uncalled(decorator))
             # An application with one command runs it unnamed.
             if "tool" in name or (name == "command" and source_of(holder).text.count(".command(") == 1):
                 yield from _registry(decorator)
@@ -82,7 +82,7 @@ class Guards:
     def _tables(self, decorator: Node, function: Node) -> list[Node]:
         """Where a registering decorator keeps the function: in its own object, or in a variable of its module."""
         resolver = Resolver(self._loader)
-        makers = resolver.functions_in(getattr(decorator, "func", decorator), resolver.frame(function))
+        makers = resolver.functions_in(uncalled(decorator), resolver.frame(function))
         scopes = [scope_of(node) for maker in makers for node in (maker, *scope_of(maker).definitions)]
         binders = (
             binder
@@ -128,9 +128,8 @@ class Guards:
         """As in `Depends(function)`, `ask=function` and `parametrize`. No scope indexes a function's header."""
         search, name = self._loader.project.search, function.name
         files = {file for form in _IN_HEADERS for file in search("text", form % name) if role_of(file) in roles}
-        files.update(
-            file for file in self._naming(function) if "test" in roles and file in search("word", "parametrize")
-        )
+        if "test" in roles:
+            files.update(set(self._naming(function)).intersection(search("word", "parametrize")))
         for source in filter(None, map(self._loader.source, sorted(files))):
             for scope in source.scopes_with(name):
                 header = walk(scope.node.args, *scope.decorators) if isinstance(scope.node, nodes.FunctionDef) else ()
@@ -186,6 +185,6 @@ def _is_introspection(node: Node) -> bool:
 
 def _registry(call: Node) -> list[Node]:
     """The module-level variable whose method `call` is."""
-    path, _ = access(getattr(call, "func", call))
+    path, _ = access(uncalled(call))
     binders = source_of(call).module.locals.get(path[0], ()) if len(path) > 1 else ()
     return [binder for binder in binders if isinstance(binder, nodes.AssignName)]

@@ -56,10 +56,11 @@ def _sdk_calls(project: Project) -> Iterator[tuple[str, set[str]]]:
 def _http_calls(project: Project) -> Iterator[tuple[str, set[str]]]:
     with_url = _using(project, "text", [*(end.removeprefix("/chat") for end in sdks.ENDPOINTS), "api.anthropic.com"])
     with_body = _using(project, "word", ["model"]) & _using(project, "word", ["messages", "contents"])
+    with_client = _using(project, "module", sdks.HTTP.packages.split())
     if not with_url:  # It may be in a configuration file.
-        with_body &= _using(project, "module", sdks.HTTP.packages.split())
+        with_body &= with_client
     near = with_url | with_body | _using(project, "module", map(module_name, with_url))
-    sending = _using(project, "module", sdks.HTTP.packages.split()) | with_url
+    sending = with_client | with_url
     yield "post", near & (_using(project, "attribute", ["post"]) | (sending & _using(project, "import", ["post"])))
     with_verb = near & sending & _using(project, "word", ["POST"])
     yield "request", with_verb & _using(project, "attribute", ["request"])

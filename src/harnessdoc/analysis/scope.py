@@ -16,6 +16,7 @@ from harnessdoc.analysis.syntax import (
     ancestry,
     block_of,
     last_name,
+    uncalled,
     variables,
     walk,
     word_set,
@@ -98,7 +99,7 @@ class Scope:
 
     @cached_property
     def decorator_names(self) -> set[str]:
-        return {last_name(node.func if isinstance(node, nodes.Call) else node) for node in self.decorators}
+        return {last_name(uncalled(node)) for node in self.decorators}
 
     @cached_property
     def parameters(self) -> list[str]:

@@ -13,7 +13,7 @@ from harnessdoc.analysis.frames import Frame
 from harnessdoc.analysis.options import recognise
 from harnessdoc.analysis.prefilter import ANY_CALL
 from harnessdoc.analysis.references import mentions
-from harnessdoc.analysis.source import Source
+from harnessdoc.analysis.source import Source, with_nested
 from harnessdoc.analysis.syntax import Node, is_called, last_name, owner
 from harnessdoc.analysis.values import Opaque, Partial, Value, leaves
 from harnessdoc.analysis.worlds import in_each_world
@@ -52,9 +52,7 @@ def find_sites(
 def _candidates(source: Source, names: list[str]) -> Iterator[Node]:
     for name in names:
         if name == ANY_CALL:  # Any call may be of a predictor object.
-            scopes = [source.scope(source.module)]
-            for scope in scopes:
-                scopes += map(source.scope, scope.definitions)
+            for scope in with_nested([source.scope(source.module)]):
                 yield from (call.func for call in scope.calls if _may_be_an_object(call.func, source))
         else:
             yield from mentions(source, name)

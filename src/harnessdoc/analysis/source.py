@@ -3,6 +3,7 @@
 import ast
 import bisect
 from collections import deque
+from collections.abc import Iterable
 from functools import cached_property
 from itertools import accumulate
 from operator import attrgetter
@@ -177,6 +178,14 @@ def source_of(node: Node) -> Source:
 def scope_of(definition: Node) -> Scope:
     """The index of a module, class or function."""
     return source_of(definition).scope(definition)
+
+
+def with_nested(scopes: Iterable[Scope]) -> list[Scope]:
+    """`scopes`, and every function and class inside them, outermost first."""
+    found = list(scopes)
+    for scope in found:
+        found += map(scope_of, scope.definitions)
+    return found
 
 
 def place_of(origin: Node | str) -> Place:

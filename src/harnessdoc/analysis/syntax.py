@@ -144,6 +144,15 @@ def variables(*roots: Node) -> set[Path]:
     return found
 
 
+def uncalled(node: Node) -> Node:
+    """The `f` of `f(...)`, or else `node`. A decorator is written either way."""
+    return node.func if isinstance(node, nodes.Call) else node
+
+
+def is_ordering(node: Node) -> bool:
+    return isinstance(node, nodes.Compare) and node.ops[0][0] in ("<", "<=", ">", ">=")
+
+
 def is_called(node: Node) -> bool:
     return isinstance(node.parent, nodes.Call) and node.parent.func is node
 

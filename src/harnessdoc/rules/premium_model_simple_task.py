@@ -43,9 +43,10 @@ def _task_in_function(request: Request) -> object:
 
 
 def _is_escalation(site: CallSite, request: Request, context: Context) -> bool:
+    task, family = _task_in_function(request), _small_model(request.model)
     earlier = takewhile(lambda other: other is not request, site.requests)
-    tried = (other.model for other in earlier if _task_in_function(other) == _task_in_function(request))
-    prices = (context.price(model) for model in tried if _small_model(model) == _small_model(request.model))
+    tried = (other.model for other in earlier if _task_in_function(other) == task)
+    prices = (context.price(model) for model in tried if _small_model(model) == family)
     return any(price and price.input < context.settings.premium_input_price for price in prices)
 
 

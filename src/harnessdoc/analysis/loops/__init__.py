@@ -10,7 +10,7 @@ from harnessdoc.analysis.loops.limits import retries_without_stop, sdks_caught
 from harnessdoc.analysis.loops.recursion import recursion_around
 from harnessdoc.analysis.loops.rounds import judge_rounds
 from harnessdoc.analysis.source import place_of, scope_of
-from harnessdoc.analysis.syntax import COMPREHENSIONS, Node, ancestry, last_name, owner
+from harnessdoc.analysis.syntax import COMPREHENSIONS, Node, ancestry, last_name, owner, uncalled
 from harnessdoc.callsite import Loop
 
 
@@ -68,7 +68,7 @@ class Loops:
 
     def _decorators(self, function: Node, call: Node, follow: bool) -> Iterator[tuple[Node, Loop]]:
         for decorator in reversed(scope_of(function).decorators):
-            named = decorator.func if isinstance(decorator, nodes.Call) else decorator
+            named = uncalled(decorator)
             frame = self._resolver.frame(function)
             own = self._resolver.functions_in(named, frame)
             if not own and (library := retries_without_stop(frame.eval(decorator), call)):

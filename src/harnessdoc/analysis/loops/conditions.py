@@ -6,10 +6,20 @@ from functools import cached_property
 from astroid import nodes
 
 from harnessdoc.analysis.callers import Resolver
-from harnessdoc.analysis.loops.limits import ORDERINGS
 from harnessdoc.analysis.loops.taint import Flows, overlaps
 from harnessdoc.analysis.source import scope_of
-from harnessdoc.analysis.syntax import Node, Path, access, contains, last_name, variables, walk, word_set, words
+from harnessdoc.analysis.syntax import (
+    Node,
+    Path,
+    access,
+    contains,
+    is_ordering,
+    last_name,
+    variables,
+    walk,
+    word_set,
+    words,
+)
 
 _PURE = word_set("len any all isinstance hasattr getattr bool str get type int list set").union(dir(str))
 _CONSUMING = word_set("pop popleft next get get_nowait fetchone execute time")
@@ -117,7 +127,7 @@ class Conditions:
     def _is_bound(self, comparison: Node) -> bool:
         """A deadline, a budget, the length of something that grows, or the end of something that does not."""
         flows, read = self._flows, variables(comparison)
-        if comparison.ops[0][0] not in ORDERINGS or read & self.counters:
+        if not is_ordering(comparison) or read & self.counters:
             return False
         calls = [node for node in walk(comparison) if isinstance(node, nodes.Call)]
         if any(last_name(call.func) in _CLOCKS for call in calls) or words(comparison.as_string()) & _SPEND:

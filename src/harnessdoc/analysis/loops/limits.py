@@ -9,7 +9,7 @@ from harnessdoc.analysis import sdks
 from harnessdoc.analysis.callers import Resolver
 from harnessdoc.analysis.frames import Frame
 from harnessdoc.analysis.loops.taint import Flows
-from harnessdoc.analysis.source import scope_of, source_of, spelling
+from harnessdoc.analysis.source import scope_of, source_of, spelling, with_nested
 from harnessdoc.analysis.syntax import (
     TRIES,
     Node,
@@ -19,7 +19,9 @@ from harnessdoc.analysis.syntax import (
     branches_taken,
     contains,
     ends_process,
+    is_ordering,
     last_name,
+    uncalled,
     variables,
     walk,
     word_set,
@@ -27,7 +29,6 @@ from harnessdoc.analysis.syntax import (
 )
 from harnessdoc.analysis.values import ABSENT, NONE, Function, Instance, Opaque, Value, constant, leaves
 
-ORDERINGS = ("<", "<=", ">", ">=")
 _WAITS = word_set(
     "input getpass readline recv receive accept listen consume poll dequeue blpop brpop brpoplpush xread xreadgroup "
     "confirm ainput select"
@@ -96,17 +97,18 @@ def _methods(receiver: Node, names: Sequence[str], resolver: Resolver) -> list[N
     return [member.node for member in members if type(member) is Function and member.node.is_statement]
 
 
+def _orderings(function: Node) -> list[Node]:
+    return list(filter(is_ordering, walk(*scope_of(function).node.body)))
+
+
 def _compares_amount(function: Node) -> bool:
-    comparisons = (node for node in walk(*scope_of(function).node.body) if isinstance(node, nodes.Compare))
-    return any(node.ops[0][0] in ORDERINGS and not _EMPTINESS.fullmatch(node.as_string()) for node in comparisons)
+    return any(not _EMPTINESS.fullmatch(node.as_string()) for node in _orderings(function))
 
 
 def decorator_enforces_limit(function: Node, resolver: Resolver) -> bool:
-    named = (getattr(decorator, "func", decorator) for decorator in scope_of(function).decorators)
-    inside = [maker for node in named for maker in resolver.functions_in(node, resolver.frame(function))]
-    for outer in inside:
-        inside += scope_of(outer).definitions
-    return any(enforces_limit(wrapper) for wrapper in inside if scope_of(wrapper).outer_names)
+    named = map(uncalled, scope_of(function).decorators)
+    makers = [maker for node in named for maker in resolver.functions_in(node, resolver.frame(function))]
+    return any(enforces_limit(scope.node) for scope in with_nested(map(scope_of, makers)) if scope.outer_names)
 
 
 def withdraws_tools(body: Sequence[Node], counters: set[Path]) -> bool:
@@ -163,8 +165,7 @@ def _drains_iterator(call: Node) -> bool:
 def _keeps_count(helper: Node, call: Node) -> bool:
     if isinstance(call.parent.parent if isinstance(call.parent, nodes.Await) else call.parent, nodes.Expr | nodes.With):
         return enforces_limit(helper)
-    comparisons = (node for node in walk(*scope_of(helper).node.body) if isinstance(node, nodes.Compare))
-    return bool(words(helper.name) & _QUESTIONS) and any(node.ops[0][0] in ORDERINGS for node in comparisons)
+    return bool(words(helper.name) & _QUESTIONS and _orderings(helper))
 
 
 def _is_model_like(call: Node) -> bool:
@@ -190,13 +191,11 @@ def enforces_limit(function: Node) -> bool:
     steps = (node.target for node in body if isinstance(node, nodes.AugAssign) and isinstance(node.value, nodes.Const))
     counts = {access(target)[0] for target in steps if isinstance(target, nodes.AssignAttr)}
     for node in body:
-        if counts and isinstance(node, nodes.Compare) and node.ops[0][0] in ORDERINGS and variables(node) & counts:
+        if counts and is_ordering(node) and variables(node) & counts:
             return True
         last = node.body[-1] if isinstance(node, nodes.If) else None
         if _asserts_of_self(node) or (last and (isinstance(last, nodes.Raise) or ends_process(last))):
-            compared = (
-                inner for inner in walk(node.test) if isinstance(inner, nodes.Compare) and inner.ops[0][0] in ORDERINGS
-            )
+            compared = filter(is_ordering, walk(node.test))
             in_handler = any(isinstance(parent, nodes.ExceptHandler) for _, parent in ancestry(node))
             if not in_handler and any("status" not in words(inner.as_string()) for inner in compared):
                 return True

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from astroid import nodes
 
-from harnessdoc.analysis.loops.limits import ORDERINGS, withdraws_tools
+from harnessdoc.analysis.loops.limits import withdraws_tools
 from harnessdoc.analysis.loops.taint import Flows, overlaps
 from harnessdoc.analysis.source import place_of, scope_of
 from harnessdoc.analysis.syntax import (
@@ -15,6 +15,7 @@ from harnessdoc.analysis.syntax import (
     contains,
     early_exits,
     is_called,
+    is_ordering,
     last_name,
     variables,
     walk,
@@ -75,7 +76,7 @@ def _asserts_a_count(statement: Node, again: Node) -> bool:
 
 def _idle_counter(tests: Sequence[Node], again: Node) -> str | None:
     """Among tests that limit nothing, one that was meant to."""
-    compared = variables(*(test for test in tests if isinstance(test, nodes.Compare) and test.ops[0][0] in ORDERINGS))
+    compared = variables(*filter(is_ordering, tests))
     names = sorted(".".join(path) for path in compared & _counted(again))
     return f"the new value of `{names[0]}` goes to another parameter" if names else None
 
@@ -93,15 +94,14 @@ def _altered(again: Node, flows: Flows) -> set[Path]:
 def _may_limit(test: Node, again: Node, flows: Flows) -> bool:
     if isinstance(test, nodes.BoolOp):
         return any(_may_limit(value, again, flows) for value in test.values)
-    is_ordering = isinstance(test, nodes.Compare) and test.ops[0][0] in ORDERINGS
     if overlaps(variables(test), flows.from_error):
         return False
     if flows.follows_reply(test):
-        return is_ordering and not (isinstance(test.ops[0][1], nodes.Const) and test.ops[0][1].value == 0)
+        return is_ordering(test) and not (isinstance(test.ops[0][1], nodes.Const) and test.ops[0][1].value == 0)
     own = again.frame().locals
     is_stored = any(len(path) > 1 or (path[0] not in own and not path[0].isupper()) for path in variables(test))
     return (
-        (is_ordering and is_stored)
+        (is_ordering(test) and is_stored)
         or overlaps(variables(test), _altered(again, flows))
         or any(isinstance(node, nodes.Call) for node in walk(test))
     )

@@ -2,9 +2,8 @@
 
 from astroid import nodes
 
-from harnessdoc.analysis.loops.limits import ORDERINGS
 from harnessdoc.analysis.source import scope_of
-from harnessdoc.analysis.syntax import JUMPS, Node, ancestry, last_name, owner, walk
+from harnessdoc.analysis.syntax import JUMPS, Node, ancestry, is_ordering, last_name, owner, walk
 
 _TIMEOUTS = {"timeout", "timeout_at", "fail_after", "move_on_after", "wait_for"}
 
@@ -39,8 +38,7 @@ def _takes_few(generator: Node) -> bool:
             exits = (
                 node for node in walk(*parent.body) if isinstance(node, nodes.If) and isinstance(node.body[-1], JUMPS)
             )
-            tests = walk(*(branch.test for branch in exits))
-            return any(isinstance(node, nodes.Compare) and node.ops[0][0] in ORDERINGS for node in tests)
+            return any(map(is_ordering, walk(*(branch.test for branch in exits))))
     return False
 
 
