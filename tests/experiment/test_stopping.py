@@ -15,6 +15,7 @@ from harnessdoc.proof.measure import measure
 
 fcntl = pytest.importorskip("fcntl", reason="sends POSIX signals")
 
+COMMAND = [sys.executable, "-m", "harnessdoc", "experiment", "run", "--budget", "1", "--yes"]
 # Each of the application's processes shares a lock for as long as it lives.
 APP = """
     import fcntl, subprocess, sys, threading, time
@@ -31,8 +32,7 @@ def in_its_fourth_case(server, folder):
     reached, released = threading.Event(), threading.Event()
     server.script += ["OK"] * 6
     server.respond = lambda request: reached.set() or (released.wait(30) and "OK")
-    command = [sys.executable, "-m", "harnessdoc", "experiment", "run", "--budget", "1", "--yes"]
-    with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(COMMAND, cwd=folder, stdout=subprocess.PIPE, text=True) as process:
         assert reached.wait(30)
         yield process
     try:
@@ -74,3 +74,22 @@ def test_a_killed_run_leaves_its_usage_and_nothing_running(project, server, tmp_
         process.kill()
     measured = measure(list(tmp_path.glob(".harnessdoc/**/*.jsonl")))
     assert (measured.total.requests, measured.skipped_lines) == (6, 0)
+
+
+def test_a_signal_counts_the_calls_that_the_runner_had_yet_to_hear_of(project, server, tmp_path):
+    project("from llm import ask\ndef answer(text): return [ask(text) for _ in range(3)]")
+
+    def respond(request):
+        if len(server.requests) == 1:
+            process.send_signal(signal.SIGSTOP)
+        elif len(server.requests) == 3:
+            process.send_signal(signal.SIGINT)
+            process.send_signal(signal.SIGCONT)
+            process.wait(30)
+        return "OK"
+
+    server.respond = respond
+    with subprocess.Popen(COMMAND, cwd=tmp_path, stdout=subprocess.PIPE, text=True) as process:
+        printed = process.stdout.read()
+    assert "and 1 call of unknown cost" in printed
+    assert measure(list(tmp_path.glob(".harnessdoc/**/*.jsonl"))).total.requests == 2

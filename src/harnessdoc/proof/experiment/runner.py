@@ -10,6 +10,7 @@ from collections import Counter
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
+from io import BufferedReader
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -17,7 +18,7 @@ from harnessdoc.errors import HarnessdocError
 from harnessdoc.log import UsageLogger
 from harnessdoc.proof.experiment.definition import Case, Experiment, Variant
 from harnessdoc.proof.experiment.interrupts import Interrupts
-from harnessdoc.proof.experiment.processes import ELSEWHERE, ELSEWHERE_STATUS, GRACE_SECONDS, kill_worker
+from harnessdoc.proof.experiment.processes import ELSEWHERE, ELSEWHERE_STATUS, GRACE_SECONDS, kill_worker, unread_lines
 
 _TRIAL_RUNS = 5  # If the baseline has had no answer from a model by then, something is amiss.
 
@@ -80,8 +81,9 @@ def replay(
         raise HarnessdocError("the budget must be a positive number of dollars")
     record = Record(budget)
     try:
-        with ExitStack() as stack, interrupts.one_allowed():
-            processes = [stack.enter_context(_Process(each, folder, record)) for each in experiment.variants]
+        with ExitStack() as stack:
+            started = (_Process(each, folder, record, interrupts) for each in experiment.variants)
+            processes = list(map(stack.enter_context, started))
             for process in processes:
                 process.load(experiment, allow_unpriced)
             for repeat in range(experiment.repeats):
@@ -129,11 +131,15 @@ class _Halt(Exception):
 
 
 class _Process:
-    def __init__(self, variant: Variant, folder: Path, record: Record) -> None:
-        self._variant, self._record = variant, record
+    """Ctrl-C is heeded only while waiting for the worker, so no event is lost between the pipe and the record."""
+
+    def __init__(self, variant: Variant, folder: Path, record: Record, interrupts: Interrupts) -> None:
+        self._variant, self._record, self._interrupts = variant, record, interrupts
         self._log = UsageLogger(folder / f"{variant.name}.jsonl")
         self._in_flight = 0
         self._busy = False
+        self._run = Run()
+        self._task: str | None = None
         self._child = subprocess.Popen(
             [sys.executable, "-P", "-m", "harnessdoc.proof.experiment.worker"],
             env=os.environ | variant.env,
@@ -141,23 +147,27 @@ class _Process:
             stdout=subprocess.PIPE,
             start_new_session=True,  # Ctrl-C is for the runner, and not for an application that might swallow it.
         )
-        assert self._child.stdin and self._child.stdout
+        assert self._child.stdin and isinstance(self._child.stdout, BufferedReader)
         self._orders, self._events = self._child.stdin, self._child.stdout
 
     def __enter__(self) -> "_Process":
         return self
 
     def __exit__(self, raised: type[BaseException] | None, *_: object) -> None:
-        self._record.unpriced_calls += self._in_flight
+        is_cut_short = self._busy and raised is not _Halt
+        if not is_cut_short:
+            with suppress(OSError):
+                self._orders.close()
+            with suppress(subprocess.TimeoutExpired):
+                self._child.wait(GRACE_SECONDS)
+        kill_worker(self._child.pid)
+        self._child.wait()
         with suppress(OSError):
             self._orders.close()
-        try:
-            with suppress(subprocess.TimeoutExpired):
-                self._child.wait(0 if self._busy and raised is not _Halt else GRACE_SECONDS)
-        finally:
-            kill_worker(self._child.pid)
-            self._child.wait()
-            self._events.close()
+        with self._events:
+            for line in unread_lines(self._events) if is_cut_short else ():
+                self._note(json.loads(line))
+        self._record.unpriced_calls += self._in_flight
 
     def load(self, experiment: Experiment, allow_unpriced: bool) -> None:
         setup = {
@@ -179,41 +189,52 @@ class _Process:
         return run
 
     def _order(self, order: dict[str, Any], task: str | None) -> Run:
-        self._busy = True
-        with suppress(BrokenPipeError):  # Its end is noticed below.
-            self._orders.write(json.dumps(order | {"left": self._record.left}).encode() + b"\n")
-            self._orders.flush()
         run, record = Run(), self._record
-        for event in map(json.loads, self._events):
-            match event["event"]:
-                case "sent":
-                    self._in_flight += 1
-                case "call":
-                    self._in_flight -= 1
-                    self._count(event, run, task)
-                case "unseen":
-                    run.unpriced_calls += 1
-                    record.unpriced_calls += 1
-                case "stop":
-                    where = "" if event["kind"] == "budget" else f"{self._variant.name}: "
-                    record.stopped = Stopped(event["kind"], where + event["reason"])
-                case "end" if not record.stopped:
-                    run.success, run.error, self._busy = event.get("success", False), event.get("error"), False
-                    return run
+        self._run, self._task = run, task
+        with self._interrupts.one_allowed(), suppress(BrokenPipeError):  # Its end is noticed below.
+            self._busy = True
+            self._orders.write(json.dumps(order | {"left": record.left}).encode() + b"\n")
+            self._orders.flush()
+        for event in iter(self._next_event, None):
+            self._note(event)
+            if event["event"] == "end" and not record.stopped:
+                run.success, run.error, self._busy = event.get("success", False), event.get("error"), False
+                return run
             if record.stopped and not self._in_flight:
                 raise _Halt
-        status = self._child.wait()
+        with self._interrupts.one_allowed():
+            status = self._child.wait()
         reason = ELSEWHERE if status == ELSEWHERE_STATUS else f"its process ended with status {status}"
         record.stopped = record.stopped or Stopped("error", f"{self._variant.name}: {reason}")
         raise _Halt
 
-    def _count(self, call: dict[str, Any], run: Run, task: str | None) -> None:
-        record, cost = self._record, call["cost"]
+    def _next_event(self) -> Any:
+        with self._interrupts.one_allowed():
+            self._events.peek()
+        line = self._events.readline()
+        return json.loads(line) if line else None
+
+    def _note(self, event: dict[str, Any]) -> None:
+        match event["event"]:
+            case "sent":
+                self._in_flight += 1
+            case "call":
+                self._in_flight -= 1
+                self._count(event)
+            case "unseen":
+                self._run.unpriced_calls += 1
+                self._record.unpriced_calls += 1
+            case "stop":
+                where = "" if event["kind"] == "budget" else f"{self._variant.name}: "
+                self._record.stopped = Stopped(event["kind"], where + event["reason"])
+
+    def _count(self, call: dict[str, Any]) -> None:
+        record, run, cost = self._record, self._run, call["cost"]
         record.spent += cost or 0.0
         record.held += call["held"]
         record.unpriced_calls += cost is None
         if line := call["line"]:
-            self._log.write(line | {"task_id": None if call["checking"] else task})
+            self._log.write(line | {"task_id": None if call["checking"] else self._task})
         if not call["checking"]:
             run.cost += cost or 0.0
             run.calls += line is not None
