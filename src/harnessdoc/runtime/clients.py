@@ -105,14 +105,10 @@ def _replace(target: Any, name: str, intercepted: Callable[..., Any]) -> None:
     is_class = isinstance(target, type)
     own = getattr(target, name) if is_class or name in vars(target) else None
 
-    def original_of(self: Any) -> Any:
-        if own and not is_class:
-            return own
-        # An instance looks it up at each call, so that what we or a tracer later put on its class still runs.
-        return (own or getattr(type(self), name)).__get__(self)
-
     def replacement(self: Any, *args: Any, **options: Any) -> Any:
-        return intercepted(original_of(self), self, *args, **options)
+        # An instance looks it up at each call, so that what we or a tracer later put on its class still runs.
+        original = own if own and not is_class else (own or getattr(type(self), name)).__get__(self)
+        return intercepted(original, self, *args, **options)
 
     async def replacement_async(self: Any, *args: Any, **options: Any) -> Any:
         return await replacement(self, *args, **options)
@@ -125,10 +121,10 @@ def _intercept_httpx(target: Any, listeners: Listeners) -> None:
     """`target` is a client or a class of clients."""
 
     def intercepted(original: Any, _: object, request: Any, **options: Any) -> Any:
-        return send(functools.partial(original, **options), request, listeners())
+        return send(lambda outgoing: original(outgoing, **options), request, listeners())
 
     async def intercepted_async(original: Any, _: object, request: Any, **options: Any) -> Any:
-        return await send_async(functools.partial(original, **options), request, listeners())
+        return await send_async(lambda outgoing: original(outgoing, **options), request, listeners())
 
     _replace(target, "send", intercepted_async if hasattr(target, "aclose") else intercepted)
 

@@ -108,6 +108,7 @@ class _Exchange:
         self.call = call
         self.readers = [each for each in listeners if type(each).after is not Listener.after]
         self._request, self._listeners, self._path = request, listeners, call.path
+        self._mentions_stream = call.content.rfind(b'"stream"') > 0
 
     @property
     def _httpx(self) -> Any:
@@ -167,7 +168,7 @@ class _Exchange:
     def _ask_for_usage(self) -> None:
         """A Chat Completions stream reports none unless it is asked to."""
         call = self.call
-        if call.api != "chat" or b'"stream"' not in call.content or b'"include_usage":true' in call.content:
+        if call.api != "chat" or not self._mentions_stream or b'"include_usage":true' in call.content:
             return
         if self._usage_refused or not call.streams or self._address() in _refuse_stream_options or self._is_signed():
             return
@@ -200,7 +201,7 @@ class _Exchange:
 
     def is_stream(self, response: Any) -> bool:
         call = self.call
-        if call.api != "other" and "stream" not in call.path and b'"stream"' not in call.content:
+        if call.api != "other" and "stream" not in call.path and not self._mentions_stream:
             return False
         kind = _header(response, b"content-type")
         return b"json" not in kind and (call.api == "other" or b"event" in kind or call.streams)

@@ -13,9 +13,10 @@ import msgspec
 from harnessdoc.runtime.replies import Json
 
 DONE = b"data: [DONE]\n\n"
+_decode, _encode = msgspec.json.Decoder().decode, msgspec.json.Encoder(enc_hook=str).encode
 _BLANK_LINE = re.compile(rb"\n\r?\n")
-# The second finds finish_reason and finishReason. Anthropic's reason always comes with usage.
-_has_usage, _has_reason = re.compile(rb'usage\w*": ?{').search, re.compile(rb'h(?:Reason|_reason)": ?"').search
+# Ends of "usage", "usageMetadata", "finish_reason" and "finishReason". A shared first letter makes it one quick pass.
+_has_usage_or_reason = re.compile(rb's(?:age\w*": ?{|on": ?")').search
 
 
 class Framing(Protocol):
@@ -51,7 +52,7 @@ class ServerSentEvents:
         return parsed(b"\n".join([line[5:] for line in frame.splitlines() if line.startswith(b"data:")]))
 
     def is_plain(self, data: bytes) -> bool:
-        return data.endswith(b"}\n\n") and not (_has_usage(data) or _has_reason(data))
+        return data[-3:] == b"}\n\n" and not _has_usage_or_reason(data)
 
     def join(self, event: Json) -> bytes:
         name = f"event: {event['type']}\n".encode() if self._named and "type" in event else b""
@@ -94,7 +95,7 @@ def framing_for(api: str, path: str) -> Framing:
 def parsed(data: bytes) -> Json | None:
     """None unless `data` is a JSON object. What is wrong with it is for the SDK to say."""
     try:
-        value = msgspec.json.decode(data)
+        value = _decode(data)
     except ValueError:
         try:
             value = json.loads(data)  # The SDKs' parser, which also takes half of a surrogate pair.
@@ -105,6 +106,6 @@ def parsed(data: bytes) -> Json | None:
 
 def encode(body: Json) -> bytes:
     try:
-        return msgspec.json.encode(body, enc_hook=str)
+        return _encode(body)
     except UnicodeEncodeError:  # Half of a surrogate pair again.
         return json.dumps(body, default=str).encode()

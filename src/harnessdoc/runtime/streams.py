@@ -116,7 +116,8 @@ class _Body:
 
     def __iter__(self) -> Iterator[bytes]:
         try:
-            yield from map(self._relay.feed, self._source)
+            for data in self._source:
+                yield self._relay.feed(data)
             yield self._relay.feed_end()
         except BaseException as error:
             if rest := self._broken_by(error):
