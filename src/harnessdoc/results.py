@@ -38,6 +38,23 @@ class Finding(NamedTuple):
     avoidable_tokens: int | None = None  # Input tokens per call that a cache could serve, where the size is known.
 
 
+class Sent(NamedTuple):
+    model: str | None
+    prompt_tokens: int  # All the text that the code spells out, estimated.
+    prefix_tokens: int  # The part of it that comes before anything else.
+    unknown_parts: int  # Stretches that may hold more such text.
+    is_cached: bool | None  # Whether a repeat of the request reads from the cache. None if the code does not show it.
+    caching: str  # Why, in a few words.
+    cost: float | None  # Dollars for `prompt_tokens`, on a warm cache.
+    input_price: float | None  # Dollars per million tokens.
+
+
+class Use(NamedTuple):
+    route: tuple[Place, ...]  # The site, then its callers going outward.
+    sent: Sent
+    output_cap: int | None  # The highest of any branch. None if one has none that is known.
+
+
 class SiteSummary(NamedTuple):
     """One direct SDK, framework or HTTP call."""
 
@@ -49,6 +66,7 @@ class SiteSummary(NamedTuple):
     caching: Literal["marked", "unmarked", "implicit", "unknown"]
     callers: tuple[Place, ...]
     guard: Place | None
+    uses: tuple[Use, ...] = ()  # Only if the settings ask, as they need prices.
 
 
 class FileError(NamedTuple):

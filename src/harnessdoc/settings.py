@@ -1,5 +1,6 @@
 """The part of a project's configuration that changes what the analysis and the rules find."""
 
+from pathlib import Path
 from typing import NamedTuple
 
 
@@ -20,3 +21,4 @@ class Settings(NamedTuple):
     premium_input_price: float = 4.0  # Dollars per million input tokens.
     wrappers: tuple[Wrapper, ...] = ()
     site_models: tuple[tuple[str, tuple[str, ...]], ...] = ()  # ("app/llm.py:Agent.run", model ids).
+    uses_priced_in: Path | None = None  # Gives each call site its `uses`. All prices are then those of this folder.

@@ -2,6 +2,7 @@
 
 import os
 import random
+import shutil
 from pathlib import Path
 
 import pytest
@@ -139,6 +140,21 @@ def test_cached_results_equal_uncached_ones_after_random_changes(root, write, se
         assert report == uncached(root), history
         reports.add(report)
     assert len(reports) > 5
+
+
+def test_a_copy_with_other_text_reuses_only_what_holds(root, write, inspected, tmp_path_factory):
+    chance, settings, twins = random.Random(0), Settings(uses_priced_in=root), {}
+    for _ in range(10):
+        copy = shutil.copytree(root, tmp_path_factory.mktemp("copy") / root.name)
+        change_a_file(root, write, chance)
+        engine.analyse(root, settings, twins=twins)
+        reused = engine.analyse(copy, settings, use_cache=False, twins=twins)
+        assert reused == engine.analyse(copy, settings, use_cache=False)
+    inspected.clear()
+    engine.analyse(
+        shutil.copytree(copy, tmp_path_factory.mktemp("copy") / root.name), settings, use_cache=False, twins=twins
+    )
+    assert inspected == []
 
 
 def test_only_what_a_change_touches_is_analysed_again(root, write, inspected):

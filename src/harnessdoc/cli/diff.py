@@ -39,10 +39,10 @@ def run(args: argparse.Namespace) -> int:
         raise HarnessdocError(f"{args.path}: no such folder")
     root = find_root(absolute(args.path))
     commit = resolve(root, args.revision, merge_base=args.merge_base)
-    use_cache = not args.no_cache
-    new = survey_work_tree(root, Options(tracked_only=args.tracked_only, use_cache=use_cache))
+    options = Options(tracked_only=args.tracked_only, use_cache=not args.no_cache, twins={})
+    new = survey_work_tree(root, options)
     with ExitStack() as stack:
-        old = survey_commit(root, commit, lambda: stack.enter_context(exported(root, commit)), use_cache=use_cache)
+        old = survey_commit(root, commit, lambda: stack.enter_context(exported(root, commit)), options)
         changed = difference(args.revision, commit, old, new)
     if args.logs:
         changed = _with_logs(changed, old, args.logs, root)

@@ -15,7 +15,8 @@ import harnessdoc
 from harnessdoc.analysis.project import Journal, Project
 from harnessdoc.atomic import write_atomically
 from harnessdoc.cache_folder import cache_folder
-from harnessdoc.results import Finding, Place, Related, SiteSummary
+from harnessdoc.results import Finding, Place, Related, Sent, SiteSummary, Use
+from harnessdoc.settings import Settings
 
 # A file that was written this recently can change again without its timestamps showing it.
 SETTLING_NANOSECONDS = 2 * 10**9
@@ -32,6 +33,9 @@ class Snapshot(NamedTuple):
     files: dict[str, tuple[str, str]]  # Each Python file and each file that was read -> (stamp, digest).
     prefilter: Journal
     results: dict[str, FileResult]
+
+
+Twins = dict[tuple[str, Settings], Snapshot]  # By the root's name, which imports may use, and the settings.
 
 
 def stamp(project: Project, file: str) -> str:
@@ -136,7 +140,7 @@ def _result(names: list[str], sites: Any, findings: Any, journal: Any) -> FileRe
     return FileResult(names, tuple(map(site_from, sites)), tuple(map(finding_from, findings)), _journal(journal))
 
 
-def places_from(rows: Any) -> tuple[Place, ...]:
+def _places(rows: Any) -> tuple[Place, ...]:
     return tuple(Place(*row) for row in rows)
 
 
@@ -146,8 +150,9 @@ def site_from(row: Any) -> SiteSummary:
         place=Place(*site.place),
         models=tuple(site.models),
         output_caps=tuple(site.output_caps),
-        callers=places_from(site.callers),
+        callers=_places(site.callers),
         guard=site.guard and Place(*site.guard),
+        uses=tuple(Use(_places(route), Sent(*sent), cap) for route, sent, cap in site.uses),
     )
 
 
@@ -157,5 +162,5 @@ def finding_from(row: Any) -> Finding:
         place=Place(*finding.place),
         related=tuple(Related(Place(*place), note) for place, note in finding.related),
         guard=finding.guard and Place(*finding.guard),
-        paths=tuple(map(places_from, finding.paths)),
+        paths=tuple(map(_places, finding.paths)),
     )

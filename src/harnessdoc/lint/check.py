@@ -123,6 +123,7 @@ def _analyse(root: Path, config: Config, named: Sequence[str], options: Options)
             named=named,
             tracked_only=options.tracked_only,
             use_cache=options.use_cache,
+            twins=options.twins,
         )
 
     own = config.settings._replace(site_models=_site_models(root, config, options))

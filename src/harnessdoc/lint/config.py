@@ -35,7 +35,9 @@ class Floor(NamedTuple):
     def guarding(self, own: Settings) -> Settings:
         """A project's settings without what would hide a finding from this floor."""
         price = min(own.premium_input_price, self.settings.premium_input_price)
-        return self.settings._replace(premium_input_price=price, wrappers=own.wrappers)
+        return self.settings._replace(
+            premium_input_price=price, wrappers=own.wrappers, uses_priced_in=own.uses_priced_in
+        )
 
 
 class Config(NamedTuple):

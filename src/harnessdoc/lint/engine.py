@@ -9,9 +9,9 @@ from harnessdoc.analysis.listing import list_files, role_of
 from harnessdoc.analysis.prefilter import candidate_files
 from harnessdoc.analysis.project import Project
 from harnessdoc.errors import HarnessdocError
-from harnessdoc.lint.cache import Cache, FileResult, Snapshot, stamp
+from harnessdoc.lint.cache import Cache, FileResult, Snapshot, Twins, stamp
 from harnessdoc.process import on_every_core
-from harnessdoc.results import FileError, Report, merged
+from harnessdoc.results import FileError, Place, Report, Use, merged
 from harnessdoc.settings import Settings
 
 _NOTHING: Mapping[str, bytes] = MappingProxyType({})
@@ -42,6 +42,7 @@ def analyse(
     named: Sequence[str] = (),
     tracked_only: bool = False,
     use_cache: bool = True,
+    twins: Twins | None = None,
 ) -> Report:
     """`overlays` holds unsaved content. Files in `named` count even if they are ignored, and must parse."""
     project = open_project(root, settings, overlays, named, tracked_only)
@@ -53,7 +54,9 @@ def analyse(
             if snapshot != before:
                 cache.save(snapshot)
     else:
-        snapshot = _refresh(project, settings, None)
+        snapshot = _refresh(project, settings, twins.get((root.name, settings)) if twins else None)
+    if twins is not None:
+        twins[root.name, settings] = snapshot
     return _report(snapshot.results.values(), {**snapshot.prefilter.errors, **project.syntax_errors(named)})
 
 
@@ -121,6 +124,15 @@ def _report(results: Iterable[FileResult], errors: dict[str, str]) -> Report:
         merged(finding for result in results for finding in result.findings),
         tuple(FileError(*error) for error in sorted(errors.items())),
     )
+
+
+def uses_in(project: Project, sites: Sequence[Place], settings: Settings) -> dict[Place, tuple[Use, ...]]:
+    """The uses of a few `sites`, which a check of the same text found."""
+    names, files = candidate_files(project, settings.wrappers), sorted({place.file for place in sites})
+    priced = settings._replace(uses_priced_in=project.root)
+    results = _inspect(project, priced, {file: names.get(file, []) for file in files})
+    found = {site.place: site.uses for result in results.values() for site in result.sites}
+    return {place: found.get(place, ()) for place in sites}
 
 
 def explain_call(root: Path, settings: Settings, file: str, line: int) -> tuple[str, tuple[FileError, ...]]:

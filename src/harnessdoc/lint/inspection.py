@@ -12,6 +12,7 @@ from harnessdoc.analysis.project import Project
 from harnessdoc.analysis.source import Source
 from harnessdoc.callsite import CallSite, Request, static_tokens
 from harnessdoc.lint.cache import FileResult
+from harnessdoc.lint.uses import uses_of
 from harnessdoc.results import Finding, Place, SiteSummary, merged
 from harnessdoc.rules import RULES
 from harnessdoc.rules.rule import Context
@@ -53,7 +54,7 @@ _on_a_large_stack.__code__ = _on_a_large_stack.__code__.replace(co_stacksize=2**
 class Inspector:
     def __init__(self, project: Project, settings: Settings) -> None:
         self._project = project
-        self.context = Context(project.root, settings)
+        self.context = Context(settings.uses_priced_in or project.root, settings)
         self._analyser = Analyser(project, settings, _built)
 
     def call_sites(self, file: str, names: list[str]) -> list[CallSite]:
@@ -65,7 +66,7 @@ class Inspector:
         with self._project.recording() as journal:
             sites = self.call_sites(file, names)
             findings = [finding for site in sites for finding in self._findings(site)]
-        return FileResult(names, tuple(map(_summary, sites)), merged(findings), journal)
+        return FileResult(names, tuple(_summary(site, self.context) for site in sites), merged(findings), journal)
 
     def _findings(self, site: CallSite) -> Iterator[Finding]:
         billed = [request for request in site.requests if not request.local] if site.role != "test" else []
@@ -85,7 +86,7 @@ class Inspector:
         return self._analyser.guard_of(caller) if caller and site.guard else site.guard
 
 
-def _summary(site: CallSite) -> SiteSummary:
+def _summary(site: CallSite, context: Context) -> SiteSummary:
     requests = site.requests
     return SiteSummary(
         site.place,
@@ -96,6 +97,7 @@ def _summary(site: CallSite) -> SiteSummary:
         _caching(site),
         tuple(sorted({place for request in requests for place in request.route[1:]})),
         site.guard,
+        uses_of(site, context) if context.settings.uses_priced_in else (),
     )
 
 

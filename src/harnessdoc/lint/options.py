@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
+from harnessdoc.lint.cache import Twins
+
 
 class Options(NamedTuple):
     """What a run overrides. None leaves the choice to `[tool.harnessdoc]`."""
@@ -18,3 +20,5 @@ class Options(NamedTuple):
     use_cache: bool = True
     overlays: Mapping[Path, bytes] = {}  # Unsaved content, by the path that `root.absolute` gives.
     logged_models: Mapping[tuple[Path, str], tuple[str, ...]] = {}  # By absolute file and function. Adds to `models`.
+    # Checks of two versions of one project share this, so that the second analyses only what differs.
+    twins: Twins | None = None

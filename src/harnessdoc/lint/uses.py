@@ -1,54 +1,14 @@
 """What a call site sends on each route of callers, and what that costs. For hovers, `diff` and plans."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from pathlib import Path
-from typing import NamedTuple
 
-from harnessdoc.analysis.prefilter import candidate_files
-from harnessdoc.analysis.project import Project
 from harnessdoc.callsite import CallSite, Kind, Request, static_tokens
 from harnessdoc.lint.drawing import cached_tokens, input_cost
-from harnessdoc.results import Place
+from harnessdoc.results import Sent, Use
 from harnessdoc.rules.rule import Context, cacheable_minimum
-from harnessdoc.settings import Settings
 
 
-class Sent(NamedTuple):
-    model: str | None
-    prompt_tokens: int  # All the text that the code spells out, estimated.
-    prefix_tokens: int  # The part of it that comes before anything else.
-    unknown_parts: int  # Stretches that may hold more such text.
-    is_cached: bool | None  # Whether a repeat of the request reads from the cache. None if the code does not show it.
-    caching: str  # Why, in a few words.
-    cost: float | None  # Dollars for `prompt_tokens`, on a warm cache.
-    input_price: float | None  # Dollars per million tokens.
-
-
-class Use(NamedTuple):
-    route: tuple[Place, ...]  # The site, then its callers going outward.
-    sent: Sent
-    output_cap: int | None  # The highest of any branch. None if one has none that is known.
-
-
-def uses_in(
-    project: Project, sites: Sequence[Place], settings: Settings, prices_root: Path
-) -> dict[Place, tuple[Use, ...]]:
-    """The uses of each of `sites`, which a check of the same text found."""
-    from harnessdoc.lint.inspection import Inspector, room_to_work  # A repeated diff does not pay for this.
-
-    names, context = candidate_files(project, settings.wrappers), Context(prices_root, settings)
-    with room_to_work():
-        inspector = Inspector(project, settings)
-        found = {
-            site.place: site
-            for file in sorted({place.file for place in sites})
-            for site in inspector.call_sites(file, names.get(file, []))
-        }
-    return {place: _uses(found[place], context) if place in found else () for place in sites}
-
-
-def _uses(site: CallSite, context: Context) -> tuple[Use, ...]:
+def uses_of(site: CallSite, context: Context) -> tuple[Use, ...]:
     """One for each route and model. Of the branches that share both, the one with the most text stands for all."""
     branches = defaultdict(list)
     for request in site.requests:

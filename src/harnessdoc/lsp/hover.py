@@ -9,11 +9,10 @@ from lsprotocol import types
 from harnessdoc.lint import engine
 from harnessdoc.lint.check import relative_overlays
 from harnessdoc.lint.config import load_config
-from harnessdoc.lint.uses import Sent, Use, uses_in
 from harnessdoc.lsp.projects import View
 from harnessdoc.proof.figures import money
 from harnessdoc.proof.report.render import _markdown_code, _markdown_text
-from harnessdoc.results import Place
+from harnessdoc.results import Place, Sent, Use
 from harnessdoc.terminal import counted, printable
 
 _MOST_ROWS = 8
@@ -35,7 +34,7 @@ def hover(view: View, path: Path, position: types.Position, kind: types.MarkupKi
     if unasked := [site for site in sites if site not in view.uses]:
         settings = load_config(root).settings
         project = engine.open_project(root, settings, relative_overlays(root, outcome.options.overlays))
-        view.uses.update(uses_in(project, unasked, settings, root))
+        view.uses.update(engine.uses_in(project, unasked, settings))
     requests = _dearest_by_caller((use for site in sites for use in view.uses[site] if call in use.route), call)
     if not requests:
         return None

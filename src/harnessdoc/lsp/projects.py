@@ -17,9 +17,8 @@ from harnessdoc.lint.edits import Fix
 from harnessdoc.lint.outcome import Outcome
 from harnessdoc.lint.root import absolute, declared_root, find_root
 from harnessdoc.lint.sources import encode_source, read_source
-from harnessdoc.lint.uses import Use
 from harnessdoc.lsp.texts import BOM, Buffer, Texts
-from harnessdoc.results import FileError, Finding, Place
+from harnessdoc.results import FileError, Finding, Place, Use
 
 
 class View(NamedTuple):

@@ -6,9 +6,8 @@ from typing import NamedTuple
 
 from harnessdoc.lint.outcome import in_order
 from harnessdoc.lint.pairing import Pairing
-from harnessdoc.lint.uses import Sent, Use
 from harnessdoc.proof.diff.survey import Survey
-from harnessdoc.results import FileError, Finding, Place, SiteSummary
+from harnessdoc.results import FileError, Finding, Place, Sent, SiteSummary, Use
 
 Route = tuple[Place, ...]
 
@@ -98,25 +97,23 @@ def difference(revision: str, commit: str, old: Survey, new: Survey) -> Differen
             *((None, each) for each in sites.new),
             *((each, None) for each in sites.old),
         ]
-        for change in _changes(before[1] if before else (), after[1] if after else ())
+        for change in _changes(before.uses if before else (), after.uses if after else ())
     ]
-    findings = _paired_findings(
-        old, new, {before[0].place: after[0].place for before, after in sites.pairs}, is_renamed
-    )
+    findings = _paired_findings(old, new, {before.place: after.place for before, after in sites.pairs}, is_renamed)
     altered = [*findings.new, *(after for before, after in findings.pairs if before.is_silenced != after.is_silenced)]
     return Difference(
         revision,
         commit,
-        added_sites=[site for site, _ in sites.new],
-        removed_sites=[site for site, _ in sites.old],
+        added_sites=sites.new,
+        removed_sites=sites.old,
         changes=sorted(changes, key=lambda change: (-abs(change.usd_per_call or 0), change.site)),
         new_findings=in_order(each.finding for each in altered if not each.is_silenced),
         fixed_findings=in_order(each.finding for each in findings.old if not each.is_silenced),
         silenced_findings=in_order(each.finding for each in altered if each.is_silenced),
         errors=new.outcome.errors,
         old_errors=old.outcome.errors,
-        call_sites=len(new.uses),
-        opaque_sites=sum(map(_is_opaque, new.uses.values())),
+        call_sites=len(new.outcome.call_sites),
+        opaque_sites=sum(_is_opaque(site.uses) for site in new.outcome.call_sites),
     )
 
 
@@ -124,29 +121,26 @@ def _is_opaque(uses: tuple[Use, ...]) -> bool:
     return not (any(use.sent.model for use in uses) and any(use.sent.prompt_tokens for use in uses))
 
 
-Site = tuple[SiteSummary, tuple[Use, ...]]
+def _paired_sites(old: Survey, new: Survey, is_renamed: Callable[[Place, Place], bool]) -> Pairing[SiteSummary]:
+    def where(site: SiteSummary) -> Hashable:
+        return site.place.file, site.place.function
 
+    def sends(site: SiteSummary) -> Hashable:
+        return site.provider, frozenset(_billed(use.sent) for use in site.uses)
 
-def _paired_sites(old: Survey, new: Survey, is_renamed: Callable[[Place, Place], bool]) -> Pairing[Site]:
-    def where(site: Site) -> Hashable:
-        return site[0].place.file, site[0].place.function
+    def renamed(before: SiteSummary, after: SiteSummary) -> bool:
+        return is_renamed(before.place, after.place)
 
-    def sends(site: Site) -> Hashable:
-        return site[0].provider, frozenset(_billed(use.sent) for use in site[1])
-
-    def renamed(before: Site, after: Site) -> bool:
-        return is_renamed(before[0].place, after[0].place)
-
-    sites = Pairing(*([(site, side.uses[site.place]) for site in side.outcome.call_sites] for side in (old, new)))
+    sites = Pairing(old.outcome.call_sites, new.outcome.call_sites)
     sites.match(lambda site: (where(site), sends(site)))
-    sites.match(lambda site: (where(site), site[0].models))
+    sites.match(lambda site: (where(site), site.models))
     sites.match(where)
-    sites.match(lambda site: (site[0].place.function, sends(site)))
-    sites.match(lambda site: (site[0].place.file, sends(site)))
-    sites.match(lambda site: site[0].place.function, only_unique=True, provided=renamed)
-    sites.match(lambda site: site[0].place.file, only_unique=True, provided=renamed)
+    sites.match(lambda site: (site.place.function, sends(site)))
+    sites.match(lambda site: (site.place.file, sends(site)))
+    sites.match(lambda site: site.place.function, only_unique=True, provided=renamed)
+    sites.match(lambda site: site.place.file, only_unique=True, provided=renamed)
     sites.match(
-        sends, provided=lambda before, after: renamed(before, after) or any(u.sent.prompt_tokens for u in after[1])
+        sends, provided=lambda before, after: renamed(before, after) or any(u.sent.prompt_tokens for u in after.uses)
     )
     return sites
 

@@ -27,8 +27,8 @@ def with_months(difference: Difference, old: Survey, logs: Measurement) -> Diffe
         calls = index.calls(label)
         reached = {
             change_of.get((use.route, use.sent.model))
-            for uses in old.uses.values()
-            for use in uses
+            for site in old.outcome.call_sites
+            for use in site.uses
             if not calls.isdisjoint(use.route) and _is_same_model(use.sent.model, model)
         }
         if len(reached) == 1 and (change := reached.pop()):

@@ -8,12 +8,11 @@ from typing import Any
 
 from harnessdoc.lint.output.json import finding_json, site_json
 from harnessdoc.lint.output.wording import sentence
-from harnessdoc.lint.uses import Sent
 from harnessdoc.proof.diff.changes import Change, Difference
 from harnessdoc.proof.diff.gate import Gate
 from harnessdoc.proof.figures import money, money_change
 from harnessdoc.proof.spend import dollars
-from harnessdoc.results import Finding, Place, SiteSummary
+from harnessdoc.results import Finding, Place, Sent, SiteSummary
 from harnessdoc.terminal import counted, printable
 
 VERSION = 1

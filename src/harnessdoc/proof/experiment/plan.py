@@ -10,8 +10,7 @@ from typing import Any, NamedTuple
 
 from harnessdoc.lint.check import Options, check
 from harnessdoc.lint.config import load_config
-from harnessdoc.lint.engine import open_project
-from harnessdoc.lint.uses import Use, uses_in
+from harnessdoc.lint.engine import open_project, uses_in
 from harnessdoc.pricing.prices import Prices
 from harnessdoc.pricing.tokens import Tokens, Unpriced
 from harnessdoc.proof.experiment.definition import Experiment, Variant
@@ -21,6 +20,7 @@ from harnessdoc.proof.figures import points
 from harnessdoc.proof.sites import SiteIndex
 from harnessdoc.proof.spend import dollars
 from harnessdoc.proof.verdicts import MINIMUM_TASKS, MOST_TASKS
+from harnessdoc.results import Use
 from harnessdoc.terminal import counted
 
 _CHARACTERS_PER_TOKEN = 4
@@ -65,7 +65,7 @@ def _uses_by_site(experiment: Experiment) -> list[list[Use]]:
     scan = check([experiment.root], Options(use_baseline=False))
     calls, settings = SiteIndex(scan).calls(experiment.call), load_config(scan.root).settings
     sites = [site.place for site in scan.call_sites if calls & {site.place, *site.callers}]
-    by_site = uses_in(open_project(scan.root, settings), sites, settings, scan.root).values()
+    by_site = uses_in(open_project(scan.root, settings), sites, settings).values()
     return [own for uses in by_site if (own := [use for use in uses if not calls.isdisjoint(use.route)])]
 
 
