@@ -27,6 +27,7 @@ redact = Redact(["email", "phone", "card"]).input
         ("邮箱a@b.com谢谢 用户@例子.中国 /users?id=ann%40example.org", "邮箱[email]谢谢 [email] /users?id=[email]"),
         ("415-555-2671x12, +49 30/1234567", "[phone]x12, [phone]"),
         ('{"home_phone": "4155552671"} call me on 07911123456.', '{"home_phone": "[phone]"} call me on [phone].'),
+        ("a@b.org\nnothing\r\n+1 (415) 555-2671\r\n\nb@c.org", "[email]\nnothing\r\n[phone]\r\n\n[email]"),
         ("in 4000 4111 1111 1111 1111", "in 4000 [card]"),
         (json.dumps("a\nnina@b.org\n4111111111111111\t415-555-2671"), json.dumps("a\n[email]\n[card]\t[phone]")),
     ],

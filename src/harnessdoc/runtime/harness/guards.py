@@ -62,22 +62,38 @@ def _without_cards(text: str) -> str:
     return "".join(kept) + text[end:]
 
 
-_REDACTIONS: dict[str, Callable[[str], str]] = {
-    "email": _without_emails,
-    "card": _without_cards,
-    "phone": lambda text: _NAMED_PHONE.sub(r"\1[phone]", _PHONE.sub("[phone]", text)),
+def _without_phones(text: str) -> str:
+    return _NAMED_PHONE.sub(r"\1[phone]", _PHONE.sub("[phone]", text))
+
+
+# The patterns are slow, and none spans lines. So each sees only the lines that have a clue, which is quick to find.
+_SEVEN_DIGITS = re.compile(r"[^0-9A-Za-z\n]{0,2}+".join(["[0-9]"] * 7))
+_REDACTIONS = {
+    "email": (re.compile("@|%40"), _without_emails),
+    "card": (_SEVEN_DIGITS, _without_cards),
+    "phone": (_SEVEN_DIGITS, _without_phones),
 }
+
+
+def _on_lines_with(clue: re.Pattern[str], redact: Callable[[str], str], text: str) -> str:
+    kept, end = [], 0
+    while found := clue.search(text, end):
+        start, line_end = text.rfind("\n", 0, found.start()) + 1, text.find("\n", found.end())
+        kept.append(text[end:start])
+        end = len(text) if line_end < 0 else line_end
+        kept.append(redact(text[start:end]))
+    return "".join(kept) + text[end:]
 
 
 class Redact:
     is_guard = True
 
     def __init__(self, kinds: Collection[str]) -> None:
-        self._redactions = [redact for kind, redact in _REDACTIONS.items() if kind in kinds]
+        self._redactions = [redaction for kind, redaction in _REDACTIONS.items() if kind in kinds]
 
     def input(self, run: "Run", text: str) -> str:
-        for redact in self._redactions:
-            text = redact(text)
+        for clue, redact in self._redactions:
+            text = _on_lines_with(clue, redact, text)
         return text
 
 
