@@ -47,6 +47,13 @@ def test_a_request_may_leave_out_its_parameters(session):
     assert errors == {0: None, 1: NO_SUCH_METHOD, 2: INVALID_PARAMS}
 
 
+def test_text_that_is_not_json_is_refused_and_the_session_goes_on(run):
+    result = run("harnessdoc", "lsp", input="Content-Length: 2\r\n\r\n{]" + framed(1, *INITIALIZE))
+    refusal = json.loads(result.stdout.split("Content-Length")[1].split("\n\n")[1])
+    assert (refusal["id"], refusal["error"]["code"]) == (None, -32700)
+    assert "hoverProvider" in result.stdout
+
+
 def test_a_client_that_knows_only_commands_is_offered_no_actions(session):
     result, _ = session(INITIALIZE, EXIT)
     assert "hoverProvider" in result.stdout

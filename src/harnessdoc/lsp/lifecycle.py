@@ -3,7 +3,7 @@
 from typing import Any
 
 from lsprotocol import types
-from pygls.exceptions import JsonRpcInvalidParams, JsonRpcInvalidRequest, JsonRpcServerNotInitialized
+from pygls.exceptions import JsonRpcInvalidParams, JsonRpcInvalidRequest, JsonRpcParseError, JsonRpcServerNotInitialized
 from pygls.protocol import LanguageServerProtocol
 
 
@@ -23,6 +23,9 @@ class Lifecycle(LanguageServerProtocol):
         elif hasattr(message, "id"):
             refusal = JsonRpcInvalidRequest() if self.has_begun else JsonRpcServerNotInitialized()
             self._send_response(message.id, error=refusal.to_response_error())
+
+    def refuse_unreadable(self) -> None:
+        self._send_data({"jsonrpc": "2.0", "id": None, "error": JsonRpcParseError().to_response_error()})
 
     def structure_message(self, data: dict[str, Any]) -> Any:
         if "jsonrpc" in data and "method" in data:  # Every object of a message passes through here.

@@ -7,6 +7,7 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
+from json import JSONDecodeError
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -43,6 +44,11 @@ class Server(LanguageServer):
         self._rescan = False
         self._catching_up: asyncio.Task[None] | None = None
         self._published: dict[str, tuple[int | None, list[types.Diagnostic]]] = {}
+
+    def report_server_error(self, error: Exception, source: Any) -> None:
+        if isinstance(error, JSONDecodeError | UnicodeDecodeError):
+            self.protocol.refuse_unreadable()
+        super().report_server_error(error, source)
 
     @cached_property
     def _projects(self) -> Projects:
