@@ -93,3 +93,22 @@ def test_a_signal_counts_the_calls_that_the_runner_had_yet_to_hear_of(project, s
         printed = process.stdout.read()
     assert "and 1 call of unknown cost" in printed
     assert measure(list(tmp_path.glob(".harnessdoc/**/*.jsonl"))).total.requests == 2
+
+
+def test_a_kill_while_the_results_are_written_leaves_no_half_of_them(project, server, tmp_path, run):
+    project(cases=2)
+    program = f"""
+import resource, signal, sys
+from harnessdoc.cli import script
+def limit(event, args):
+    if event == "open" and "results.json" in str(args[0]):
+        signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
+sys.addaudithook(limit)
+sys.argv[1:] = {COMMAND[3:]}
+script()
+"""
+    assert run("python", "-c", program).returncode == -signal.SIGXFSZ
+    assert not list(tmp_path.rglob("results.json"))
+    assert measure(list(tmp_path.glob(".harnessdoc/**/*.jsonl"))).total.requests == 4
