@@ -2,6 +2,7 @@ import asyncio
 import json
 
 import anthropic
+import httpx2
 import openai
 import pytest
 from google import genai
@@ -126,6 +127,21 @@ def test_requests_that_ask_for_no_reply_are_redacted_and_cost_no_budget(load, se
         gemini.caches.create(model="gemini-2.5-flash", config={"contents": text})
     assert [b"I am [email]" in request.content for request in server.requests] == [True] * 7
     assert (server.requests[0].model, run.model_calls) == ("claude-haiku-4-5", 0)
+
+
+def test_the_first_events_of_a_hosted_agent_are_redacted_and_count_as_a_call(load):
+    harness, sent = load("{guards: {redact: [email]}}"), []
+    transport = httpx2.MockTransport(lambda request: sent.append(request.content) or httpx2.Response(200, json={}))
+    claude = harness.instrument(anthropic.Anthropic(api_key="none", http_client=httpx2.Client(transport=transport)))
+    events = [
+        {"type": "user.message", "content": [{"type": "text", "text": "I am ann@example.org"}]},
+        {"type": "user.define_outcome", "description": "Write to ann@example.org"},
+    ]
+    with harness.run("t") as run:
+        claude.beta.sessions.create(agent="a", environment_id="e")
+        claude.beta.deployments.create(agent="a", environment_id="e", name="n", initial_events=events)
+        claude.beta.sessions.create(agent="a", environment_id="e", initial_events=events)
+    assert ([content.count(b"[email]") for content in sent], run.model_calls) == ([0, 2, 2], 1)
 
 
 def test_a_scripted_task_sends_no_token_count(load, server):

@@ -33,7 +33,8 @@ Api = Literal["messages", "chat", "responses", "gemini", "other", "aside"]
 _PATHS: dict[Api, re.Pattern[str]] = {
     "aside": re.compile(
         r"/(count_tokens|count-tokens(:rawPredict)?|responses/input_tokens|moderations|cachedContents"
-        r"|conversations(/.+/items)?|threads(/.+/messages)?)$|:(count|compute)Tokens$"
+        r"|conversations(/.+/items)?|threads(/.+/messages)?|v1/sessions|v1/deployments(/[^/]+)?)$"
+        r"|:(count|compute)Tokens$"
     ),
     "messages": re.compile(r"/v1/messages$|anthropic[./].*(/invoke(-with-response-stream)?|[rR]awPredict)$"),
     "chat": re.compile(r"/chat/completions$"),

@@ -122,6 +122,8 @@ class _Exchange:
         if api is None:
             return None
         content = getattr(request, "_content", b"")  # An upload has none until it is sent.
+        if api == "aside" and path.endswith("/sessions") and b'"initial_events"' in content:
+            api = "other"  # The hosted agent starts work at once.
         return cls(Call(api, path, content if content[:1] == b"{" else b"", is_async), request, listeners)
 
     def scripted(self) -> Any:

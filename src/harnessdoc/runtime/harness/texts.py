@@ -13,6 +13,7 @@ _TEXT = {
     *("title", "context", "source", "cited_text"),  # Of documents.
     *("arguments", "output", "error", "stdout", "stderr", "command", "commands", "code", "query", "diff"),  # Of tools.
 }
+_TEXT_OF_TYPE = {"data": "text", "description": "user.define_outcome"}
 _NOT_CONVERSATION = {"tools", "response_format", "generationConfig", "output_config", "output_format", "format"}
 _SIGNED = ("thinking", "redacted_thinking", "reasoning")
 _FREE_FORM = {"input", "args", "response", "variables"}  # As a dict, each holds the application's own keys.
@@ -26,7 +27,7 @@ def request_texts(node: Any, is_text: bool = False, free: bool = False) -> Itera
         return
     for key, value in node.items() if is_dict else enumerate(node):
         if is_dict:
-            is_text = key in _TEXT or (key == "data" and node.get("type") == "text")
+            is_text = key in _TEXT or (key in _TEXT_OF_TYPE and node.get("type") == _TEXT_OF_TYPE[key])
         if isinstance(value, str):
             if value and (is_text or free):
                 yield node, key
