@@ -34,7 +34,8 @@ class Segment(NamedTuple):
     turn: int  # Counts messages, so that equal roles in a row can be told apart.
     source: Place | None = None  # Where a run-time value is made.
     repeated: bool = False  # It stands an unknown number of times, perhaps none.
-    per_item: bool = False  # It changes with each round of a loop around the call.
+    per_item: bool = False  # It comes from the item of a loop around the call.
+    per_turn: bool = False  # A volatile value that is made anew for each turn of the history behind it.
     unlimited: str | None = None  # "command", "file" or "URL": output that the model chose, with no size limit.
 
 

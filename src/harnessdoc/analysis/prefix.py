@@ -83,7 +83,7 @@ class Prefix:
         """`loop` adds the turns. Without one around the call, they come from earlier runs of all the code in view."""
         for index, value in () if self._repeated and loop not in self._loops else self._volatile.items():
             if not (isinstance(loop, LOOPS) and loop in self._loops) or value.may_change_within(loop):
-                self.segments[index] = self.segments[index]._replace(per_item=True)
+                self.segments[index] = self.segments[index]._replace(per_turn=True)
         self._section = "messages"
         self._has_history = True
         self._add(Kind.HISTORY, "earlier turns", self._at)

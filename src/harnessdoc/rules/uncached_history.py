@@ -57,7 +57,7 @@ def check(site: CallSite, request: Request, context: Context) -> Iterator[Proble
 def _opening_changes(request: Request) -> bool:
     """Then a marker on the history would be written each round and never read."""
     opening = takewhile(lambda segment: segment.kind is not Kind.HISTORY, request.segments)
-    return any(segment.section != "messages" and segment.per_item for segment in opening)
+    return any(segment.section != "messages" and (segment.per_item or segment.per_turn) for segment in opening)
 
 
 RULE = Rule("HD012", "uncached-history", "high", __doc__, check)

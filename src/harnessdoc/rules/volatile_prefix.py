@@ -64,7 +64,7 @@ def _spoils(request: Request, index: int) -> bool:
 
 def _spoils_history(value: Segment, behind: Sequence[Segment]) -> bool:
     """A value that is made once for a whole conversation is the same on each of its turns."""
-    return value.per_item and value.section != "messages" and any(segment.kind is Kind.HISTORY for segment in behind)
+    return value.per_turn and value.section != "messages" and any(segment.kind is Kind.HISTORY for segment in behind)
 
 
 def check(site: CallSite, request: Request, context: Context) -> Iterator[Problem]:
