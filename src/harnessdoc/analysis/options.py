@@ -1,21 +1,20 @@
 """Recognises a call as a request, and gathers its options from every call along the way to it."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
-from typing import TypeAlias
 
 from harnessdoc.analysis import attached, langchain, sdks
 from harnessdoc.analysis.calls import completed
 from harnessdoc.analysis.containers import any_item
 from harnessdoc.analysis.frames import Arguments, overlay
 from harnessdoc.analysis.sdks import Sdk
+from harnessdoc.analysis.strings import GAP, outline
 from harnessdoc.analysis.syntax import written_path
 from harnessdoc.analysis.values import (
     ABSENT,
     LOST,
     NONE,
-    Choice,
     Map,
     Opaque,
     Partial,
@@ -26,10 +25,9 @@ from harnessdoc.analysis.values import (
     force,
     literal,
 )
+from harnessdoc.analysis.worlds import Pick
 from harnessdoc.settings import Wrapper
 
-Pick: TypeAlias = Callable[[Value], Value]
-_GAP = "\ufffc"
 _NOT_GENERATION = re.compile("embed|image|canvas|stability|rerank|moderation|-tts")
 _SCHEMA_PARSER = re.compile("(?:Json|Pydantic|Structured)OutputParser")
 _CONSTRUCTORS = re.compile(r"[A-Z]|init_chat_model|create_|from_|bind|with_")
@@ -231,19 +229,12 @@ def _feed(options: Options, earlier: list[Value], template: Opaque) -> None:
         options.set("input", Opaque(sources=(given,)))
 
 
-def outline(value: Value | None, pick: Pick) -> str:
-    """The known characters of a URL, with a mark for each gap."""
-    value = value and pick(value)
+def url_of(value: Value, pick: Pick) -> str:
+    """The outline of a URL, which may be put together from pieces."""
+    value = pick(value)
     if type(value) is Opaque and value.name == "urljoin" and value.arguments:
-        return "/".join(outline(part, pick).strip("/") for part in value.arguments.positional)
-    if type(value) is Seq:
-        return "".join(outline(item, pick) for item in value.items)
-    if type(value) is not Text:
-        return _GAP
-    return "".join(
-        part.text if type(part) is Static else outline(part, pick) if type(part) is Choice else _GAP
-        for part in value.parts
-    )
+        return "/".join(url_of(part, pick).strip("/") for part in value.arguments.positional)
+    return "".join(url_of(item, pick) for item in value.items) if type(value) is Seq else outline(value, pick)
 
 
 def _http(callee: Opaque, arguments: Arguments, pick: Pick) -> Options | None:
@@ -257,13 +248,13 @@ def _http(callee: Opaque, arguments: Arguments, pick: Pick) -> Options | None:
     if verb_first and (literal(pick(arguments.get(0, "method"))) or "").upper() != "POST":
         return None
     setups = (link.arguments for link in callee.lineage() if link.arguments)
-    base = next((value for setup in setups if (value := setup.get(None, "base_url")) is not ABSENT), None)
-    url = outline(arguments.get(int(verb_first), "url", "path"), pick)
+    base = next((value for setup in setups if (value := setup.get(None, "base_url")) is not ABSENT), ABSENT)
+    url = url_of(arguments.get(int(verb_first), "url", "path"), pick)
     if "://" not in url:
-        url = outline(base, pick).rstrip("/") + "/" + url.lstrip("/")
+        url = url_of(base, pick).rstrip("/") + "/" + url.lstrip("/")
     route = url.partition("?")[0].rstrip("/")
     protocol = next((vendor for end, vendor in sdks.ENDPOINTS.items() if route.endswith(end)), None)
-    if protocol is None and not route.endswith(f"{_GAP}/messages"):
+    if protocol is None and not route.endswith(f"{GAP}/messages"):
         return None
     vendor = next((vendor for host, vendor in sdks.VENDOR_HOSTS.items() if host in url), None)
     options = Options(sdks.HTTP._replace(vendor=vendor), callee, arguments, pick)

@@ -8,7 +8,6 @@ from astroid import nodes
 
 from harnessdoc.analysis import provenance, sdks
 from harnessdoc.analysis.evaluator import Evaluator
-from harnessdoc.analysis.options import Pick
 from harnessdoc.analysis.source import place_of, scope_of, source_of
 from harnessdoc.analysis.strings import render
 from harnessdoc.analysis.syntax import LOOPS, Node, owner, variable_shown, words
@@ -33,6 +32,7 @@ from harnessdoc.analysis.values import (
     literal,
     text,
 )
+from harnessdoc.analysis.worlds import Pick
 from harnessdoc.callsite import Kind, Section, Segment
 
 MAX_SEGMENTS = 5_000

@@ -9,6 +9,7 @@ from astroid import nodes
 from harnessdoc.analysis import sdks
 from harnessdoc.analysis.frames import Frame
 from harnessdoc.analysis.source import scope_of
+from harnessdoc.analysis.strings import GAP, outline
 from harnessdoc.analysis.syntax import (
     LOOPS,
     Node,
@@ -241,11 +242,8 @@ def _limits_output(call: Opaque) -> bool:
     if call.name == "read":
         return first is not ABSENT
     if call.name in ("get", "urlopen"):
-        return bool(_FIXED_HOST.match(_outline(first)))
-    return call.path.startswith(("subprocess.", "os.")) and bool(_SHORTENER.search(_outline(first)))
-
-
-def _outline(value: Value) -> str:
-    if type(value) is Seq:
-        return " ".join(literal(item) or "?" for item in value.items)
-    return "".join(getattr(part, "text", "?") for part in value.parts) if type(value) is Text else "?"
+        return bool(_FIXED_HOST.match(outline(first)))
+    if not call.path.startswith(("subprocess.", "os.")):
+        return False
+    command = " ".join(literal(word) or GAP for word in first.items) if type(first) is Seq else outline(first)
+    return bool(_SHORTENER.search(command))

@@ -6,9 +6,10 @@ from typing import NamedTuple
 from astroid import nodes
 
 from harnessdoc.analysis import attached, langchain, sdks
-from harnessdoc.analysis.options import Options, Pick, outline
+from harnessdoc.analysis.options import Options, url_of
 from harnessdoc.analysis.prefix import Prefix
 from harnessdoc.analysis.source import place_of
+from harnessdoc.analysis.strings import outline
 from harnessdoc.analysis.syntax import Node, words
 from harnessdoc.analysis.values import (
     ABSENT,
@@ -25,6 +26,7 @@ from harnessdoc.analysis.values import (
     constant,
     literal,
 )
+from harnessdoc.analysis.worlds import Pick
 from harnessdoc.callsite import Kind, Loop, Request
 from harnessdoc.results import Place
 
@@ -56,7 +58,7 @@ def normalise(options: Options, pick: Pick, prefix: Prefix, project_marks: bool)
     cap = options.glance(*sdks.OUTPUT_CAP)
     cap = cap if type(cap) is Const and type(cap.value) is int else None
     base_url = options.glance(*sdks.BASE_URL) if options.sdk.provider != "http" else None
-    address = options.url or (outline(base_url, pick) if base_url else "")
+    address = options.url or (url_of(base_url, pick) if base_url else "")
     if options.sdk.provider == "anthropic" and not address and _vendor_of(model) not in (None, "anthropic"):
         model = model_origin = None  # A default for another provider, which whoever chooses this one overrides.
     vendor = _vendor(options, model, address)

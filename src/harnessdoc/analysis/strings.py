@@ -36,8 +36,10 @@ from harnessdoc.analysis.values import (
     text,
     weight,
 )
+from harnessdoc.analysis.worlds import Pick
 
 MAX_NESTING = 20
+GAP = "\ufffc"
 _STAND_IN = "\U0010fffd"  # Holds a hole's place while a real string function runs.
 _RESHAPING = word_set("strip lstrip rstrip lower upper casefold title capitalize removeprefix removesuffix")
 _QUESTIONS = word_set("startswith endswith split rsplit splitlines partition rpartition isdigit count find")
@@ -241,6 +243,14 @@ def from_python(data: object, origin: Node | str) -> Value:
     if isinstance(data, list | tuple):
         return Seq(map(later, data))
     return Const(data) if data is None or isinstance(data, int | float) else Opaque()
+
+
+def outline(value: Value, pick: Pick = force) -> str:
+    """The known characters of a text, with a GAP for each other part."""
+    value = pick(value)
+    if type(value) is not Text:
+        return GAP
+    return "".join(part.text if type(part) is Static else outline(part, pick) for part in value.parts)
 
 
 def is_textual(value: Value) -> bool:

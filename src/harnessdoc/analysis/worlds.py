@@ -8,6 +8,7 @@ from harnessdoc.analysis.values import FALSE, LOST, TRUE, Choice, Lazy, Value, f
 
 MAX_WORLDS = 24
 T = TypeVar("T")
+Pick: TypeAlias = Callable[[Value], Value]  # Gives the alternative that holds in one world.
 Seen: TypeAlias = Counter[tuple[Hashable, int]]  # How often each outcome of each choice was tried.
 
 
