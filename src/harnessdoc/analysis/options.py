@@ -111,8 +111,8 @@ class Options:
         ):
             del self._values[name]
             self.add_setup(value, depth)
-        elif type(value) is Opaque and name not in ("model", "client", "content", "provider", "openai_client"):
-            self.unknowns += [] if name.startswith("config") and self.sdk.provider == "langchain" else [value]
+        elif type(value) is Opaque and name not in (*sdks.NESTED_IF_KNOWN, *self.sdk.inert_options.split()):
+            self.unknowns.append(value)
 
 
 def is_given(value: Value) -> bool:
@@ -140,7 +140,7 @@ def recognise(callee: Value, arguments: Arguments, pick: Pick, wrappers: tuple[W
             options = Options(sdk, callee, arguments, pick)
             options.add_setup(callee)
             options.add_call(arguments, sdk.positional)
-            if sdk.provider == "langchain" and "batch" in callee.name and options.find("input"):
+            if callee.name in sdk.list_methods.split() and options.find("input"):
                 options.set("input", any_item(options.raw("input")))
             if sdk.provider == "dspy" and not options.find("model"):
                 options.add_call(arguments.replace([attached.configured_model(arguments)], Map({})), "lm")

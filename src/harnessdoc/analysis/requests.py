@@ -63,18 +63,16 @@ def normalise(options: Options, pick: Pick, prefix: Prefix, project_marks: bool)
         model = model_origin = None  # A default for another provider, which whoever chooses this one overrides.
     vendor = _vendor(options, model, address)
     method = options.callee.name
-    is_deep_agent = options.callee.path.startswith("deepagents.")  # It brings tools and markers of its own.
+    is_equipped = options.callee.path.partition(".")[0] in options.sdk.equipped_packages.split()
     has_tools = (
-        is_deep_agent
+        is_equipped
         or _is_on(options.get(*sdks.TOOLS), pick)
         or _is_on(options.glance(*sdks.OTHER_TOOLS), pick)
         or any(segment.section == "tools" and segment.kind is Kind.STATIC for segment in prefix.segments[:1])
     )
     has_unseen_parts = bool(options.unknowns) or prefix.foreign_blocks or (prefix.unknown_blocks and project_marks)
-    # In the other frameworks, `cache` keeps replies.
-    placers = (*sdks.REWRITERS, *sdks.PLACED_MARKERS, *(["cache"] if options.sdk.provider == "pydantic-ai" else []))
-    structures = (*sdks.STRUCTURE, *(["text"] if ".responses." in options.callee.path else []))
-    schema = options.glance(*structures)
+    placers = (*sdks.REWRITERS, *sdks.PLACED_MARKERS, *options.sdk.marker_options.split())
+    schema = options.glance(*sdks.STRUCTURE, *options.sdk.structure_options.split())
     keeps_the_turn = "send_message" in method or options.glance(*sdks.KEEPERS) is not None
     request = Request(
         route=(),
@@ -84,7 +82,7 @@ def normalise(options: Options, pick: Pick, prefix: Prefix, project_marks: bool)
         local=bool(sdks.LOCAL.search(" ".join([address, model or "", *options.paths]))),
         output_cap=cap.value if cap else None,
         segments=tuple(prefix.segments),
-        may_hide_marker=has_unseen_parts or is_deep_agent or bool(options.find(*placers)),
+        may_hide_marker=has_unseen_parts or is_equipped or bool(options.find(*placers)),
         may_hide_options=bool(options.unknowns),
         streams="stream" in method.lower() + options.url or _is_on(options.glance("stream", "streaming"), pick),
         batched=".batches." in options.callee.path or literal(options.glance("service_tier")) == "flex",

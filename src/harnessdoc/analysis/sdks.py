@@ -19,6 +19,12 @@ class Sdk(NamedTuple):
     untyped: str = ""  # Matches the end of a path of unknown origin.
     positional: str = ""  # What the call's positional arguments are.
     keeps_object: bool = False  # The call is on an object that the resource made, perhaps in another file.
+    list_methods: str = ""  # These take a list of inputs, and send a request for each.
+    equipped_packages: str = ""  # Their agents bring tools and cache markers of their own.
+    # Options that mean something else in other SDKs.
+    marker_options: str = ""  # They have it place cache markers.
+    structure_options: str = ""  # They give the reply a schema.
+    inert_options: str = ""  # Even with an unknown value, they add nothing to the request.
 
     @property
     def is_framework(self) -> bool:
@@ -77,6 +83,7 @@ SDKS = (
         "openai",
         "responses",
         "model input instructions",
+        structure_options="text",
     ),
     Sdk("openai", "create acreate", r"\.(?:Chat)?Completion\.\w+", "openai", "openai", "ChatCompletion Completion"),
     Sdk(
@@ -176,6 +183,9 @@ SDKS = (
         r"|(?i:llm)\.a?(?:stream|batch)"
         r"|\.(?:bind_tools|with_structured_output)\(\)(?:\.with_\w+\(\))*\.a?(?:invoke|stream|batch)",
         positional="input",
+        list_methods="batch abatch batch_as_completed abatch_as_completed",
+        equipped_packages="deepagents",
+        inert_options="config configurable",
     ),
     Sdk(
         "pydantic-ai",
@@ -184,6 +194,7 @@ SDKS = (
         "pydantic_ai",
         untyped=r"(?i:agents?)(?:\[\])?\.(?:run_sync|run_stream|iter)",
         positional="input",
+        marker_options="cache",
     ),
     Sdk(
         "openai-agents",
@@ -277,6 +288,8 @@ NESTED = (
     "starting_agent", "client", "requests", "params", "lm", "settings", "extra_args", "run_config", "configurable",
     "provider", "openai_client",
 )  # fmt: skip
+# With an unknown value, these are a name, a connection or text, and hide no arguments.
+NESTED_IF_KNOWN = ("model", "client", "content", "provider", "openai_client")
 # With one of these, a reply is kept even if the caller drops it.
 KEEPERS = ("conversation", "conversation_id", "checkpointer", "session", "memory")
 # Code that a framework runs on the request before it is sent.
