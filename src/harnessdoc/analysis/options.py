@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
-from harnessdoc.analysis import attached, langchain, sdks
+from harnessdoc.analysis import attached, langchain, overrides, routers, sdks
 from harnessdoc.analysis.calls import completed
 from harnessdoc.analysis.containers import any_item
 from harnessdoc.analysis.frames import Arguments, overlay
@@ -45,6 +45,7 @@ class Options:
         self.unknowns: list[Value] = []  # Arguments that could add anything.
         self.paths: list[str] = []
         self.url = ""
+        self.replaced = overrides.overridden(callee, arguments, sdk.override) if sdk.override else Map({})
         self._pick = pick
         self._values: dict[str, Value] = {}
 
@@ -86,9 +87,23 @@ class Options:
 
     def add_call(self, arguments: Arguments, positional: str, depth: int = 0, complete: bool = False) -> None:
         named = dict(zip(positional.split(), arguments.positional, strict=False))
-        self._add_table(
-            Map({**named, **arguments.keywords.entries}, None if complete else arguments.keywords.rest), depth
-        )
+        entries = {**named, **arguments.keywords.entries}
+        for name in () if depth else self.replaced.entries:
+            entries.pop(name, None)
+        self._add_table(Map(entries, None if complete else arguments.keywords.rest), depth)
+
+    def add_overrides(self) -> None:
+        self._add_table(self.replaced, 0)
+
+    def add_deployment(self) -> None:
+        """A router's entry gives the real model, and defaults for the other arguments."""
+        name = literal(self.get(*sdks.MODEL))
+        found = routers.deployment(self.get("model_list") or Opaque(), name, self._pick)
+        if type(found) is Map:
+            defaults = {key: value for key, value in found.entries.items() if key == "model" or not self.find(key)}
+            self._add_table(Map(defaults, found.rest), 0)
+        else:
+            self.unknowns.append(found)
 
     def _add_table(self, table: Map, depth: int) -> None:
         self.unknowns += filter(None, [table.rest])
@@ -137,16 +152,25 @@ def recognise(callee: Value, arguments: Arguments, pick: Pick, wrappers: tuple[W
         callee = Opaque("?" + written_path(getattr(arguments.node, "func", None)), sources=(callee,))
     for sdk, settled in sdks.candidates(callee.path):
         if settled or _has_evidence(sdk, arguments):
-            options = Options(sdk, callee, arguments, pick)
-            options.add_setup(callee)
-            options.add_call(arguments, sdk.positional)
-            if callee.name in sdk.list_methods.split() and options.find("input"):
-                options.set("input", any_item(options.raw("input")))
-            if sdk.provider == "dspy" and not options.find("model"):
-                options.add_call(arguments.replace([attached.configured_model(arguments)], Map({})), "lm")
+            options = _gathered(sdk, callee, arguments, pick)
             is_other = _NOT_GENERATION.search(literal(options.get("endpoint", *sdks.MODEL)) or "")
             return None if is_other or literal(options.glance("mock_response")) else options
     return _http(callee, arguments, pick) if callee.name in sdks.HTTP.methods.split() else None
+
+
+def _gathered(sdk: Sdk, callee: Opaque, arguments: Arguments, pick: Pick) -> Options:
+    options = Options(sdk, callee, arguments, pick)
+    options.add_setup(callee)
+    options.add_call(arguments, sdk.positional)
+    if sdk.override:
+        options.add_overrides()
+    if sdk.is_routed(callee.path) or options.find("model_list"):
+        options.add_deployment()
+    if callee.name in sdk.list_methods.split() and options.find("input"):
+        options.set("input", any_item(options.raw("input")))
+    if sdk.provider == "dspy" and not options.find("model"):
+        options.add_call(arguments.replace([attached.configured_model(arguments)], Map({})), "lm")
+    return options
 
 
 def declared(wrapper: Wrapper, callee: Opaque, arguments: Arguments, pick: Pick) -> Options:

@@ -1,6 +1,7 @@
 """Turns a recognised call into a Request record."""
 
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from astroid import nodes
@@ -16,6 +17,7 @@ from harnessdoc.analysis.values import (
     FALSE,
     Class,
     Const,
+    Function,
     Map,
     Member,
     Opaque,
@@ -100,8 +102,7 @@ def normalise(options: Options, pick: Pick, prefix: Prefix, project_marks: bool)
 def _lay_out(options: Options, pick: Pick, prefix: Prefix) -> None:
     if tools := options.find(*sdks.TOOLS):
         prefix.tools(options.raw(tools))
-    agent = next((link.arguments for link in options.callee.lineage() if link.name == "Agent" and link.arguments), None)
-    for tool in attached.decorated_by(agent, "tool", "tool_plain") if agent else ():
+    for tool in _decorated(options, sdks.TOOL_DECORATORS):
         prefix.tools(tool)
     template, given = options.template, options.find(*sdks.MESSAGES)
     prompt = options.get("prompt") if given != "prompt" else None
@@ -110,7 +111,7 @@ def _lay_out(options: Options, pick: Pick, prefix: Prefix) -> None:
     for name in (*sdks.SYSTEM, *(["prompt"] if prompt and prompt is not template else [])):
         if options.find(name):
             prefix.system(options.raw(name))
-    for function in attached.decorated_by(agent, "instructions", "system_prompt") if agent else ():
+    for function in _decorated(options, sdks.SYSTEM_DECORATORS):
         prefix.system(function)
     if _is_on(options.glance(*sdks.HISTORY), pick) or "send_message" in options.callee.name:
         prefix.history()
@@ -123,6 +124,14 @@ def _lay_out(options: Options, pick: Pick, prefix: Prefix) -> None:
         prefix.messages(messages, is_list=given == "messages")
     if options.find(*sdks.MARKER_WORDS):
         prefix.marker(options.call)
+
+
+def _decorated(options: Options, decorators: dict[str, str]) -> Iterable[Function]:
+    agent = next((link.arguments for link in options.callee.lineage() if link.name == "Agent" and link.arguments), None)
+    if agent is None:
+        return ()
+    in_force = (name for name, option in decorators.items() if option not in options.replaced.entries)
+    return attached.decorated_by(agent, *in_force)
 
 
 def _model(value: Value | None, pick: Pick) -> tuple[str | None, Place | None]:

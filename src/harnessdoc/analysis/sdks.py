@@ -21,6 +21,8 @@ class Sdk(NamedTuple):
     keeps_object: bool = False  # The call is on an object that the resource made, perhaps in another file.
     list_methods: str = ""  # These take a list of inputs, and send a request for each.
     equipped_packages: str = ""  # Their agents bring tools and cache markers of their own.
+    override: str = ""  # The method of a context manager whose keywords replace the object's options.
+    routers: str = ""  # Matches the end of a path on which the model's name is looked up in a `model_list`.
     # Options that mean something else in other SDKs.
     marker_options: str = ""  # They have it place cache markers.
     structure_options: str = ""  # They give the reply a schema.
@@ -30,6 +32,9 @@ class Sdk(NamedTuple):
     def is_framework(self) -> bool:
         """Its objects hold the request's options, and may run tools."""
         return not self.resources or self.provider == "openai-agents"
+
+    def is_routed(self, path: str) -> bool:
+        return _ends_with(self.routers, path)
 
 
 _RAW = r"(?:\.with_(?:raw|streaming)_response)?"
@@ -143,6 +148,7 @@ SDKS = (
         "litellm",
         untyped=r"(?:litellm|router)\.a?completion",
         positional="model messages",
+        routers=r"(?:\.Router\(\)|router)\.\w+",
     ),
     Sdk(
         "instructor",
@@ -194,6 +200,7 @@ SDKS = (
         "pydantic_ai",
         untyped=r"(?i:agents?)(?:\[\])?\.(?:run_sync|run_stream|iter)",
         positional="input",
+        override="override",
         marker_options="cache",
     ),
     Sdk(
@@ -278,6 +285,9 @@ STRUCTURE = (
     "output_type",
     "schema",
 )
+# An agent's decorators, each with the option that it adds to.
+TOOL_DECORATORS = {"tool": "tools", "tool_plain": "tools"}
+SYSTEM_DECORATORS = {"instructions": "instructions", "system_prompt": "system_prompt"}
 LOOPING_METHODS = {"tool_runner": "max_iterations"}  # Each with the argument that limits it.
 NOT_GIVEN = (".NOT_GIVEN", ".not_given", ".omit", ".NotGiven()", ".Omit()")
 BASE_URL = ("base_url", "api_base", "openai_api_base")
@@ -286,7 +296,7 @@ NESTED = (
     "config", "generation_config", "generationConfig", "model_settings", "model_kwargs", "extra_body",
     "inferenceConfig", "toolConfig", "additionalModelRequestFields", "json", "body", "data", "content", "llm", "agent",
     "starting_agent", "client", "requests", "params", "lm", "settings", "extra_args", "run_config", "configurable",
-    "provider", "openai_client",
+    "provider", "openai_client", "default_litellm_params", "router",
 )  # fmt: skip
 # With an unknown value, these are a name, a connection or text, and hide no arguments.
 NESTED_IF_KNOWN = ("model", "client", "content", "provider", "openai_client")
@@ -294,6 +304,8 @@ NESTED_IF_KNOWN = ("model", "client", "content", "provider", "openai_client")
 KEEPERS = ("conversation", "conversation_id", "checkpointer", "session", "memory")
 # Code that a framework runs on the request before it is sent.
 REWRITERS = ("middleware", "pre_model_hook", "history_processors", "call_model_input_filter")
+# The keywords of an override that can stand for any of the others.
+OVERRIDES_ANYTHING = ("spec",)
 # Runnables that run another, each with the position and name of that argument.
 CHAIN_HOLDERS = {"RunnableWithMessageHistory": (0, "runnable"), "create_retrieval_chain": (1, "combine_docs_chain")}
 # The positional arguments of the calls that set a client or model up.
@@ -308,6 +320,7 @@ SETUP_POSITIONAL = {
     "create_stuff_documents_chain": "llm",
     "Agent": "model",
     "LM": "model",
+    "Router": "model_list",
     "from_provider": "model",
     "from_openai": "client",
     "from_anthropic": "client",
