@@ -37,24 +37,15 @@ def fill(template: Opaque, variables: Value) -> Value:
         if link.name != "partial" or link.arguments is None:
             return LOST
         names = overlay(names, link.arguments.keywords)
-    names = Map({name: Lazy(partial(each, value, _called)) for name, value in names.entries.items()}, names.rest)
+    names = Map({name: Lazy(partial(each, value, called)) for name, value in names.entries.items()}, names.rest)
     if made.get(None, "template_format") is not made.get(None):
         return LOST
     names = overlay(names, each(variables, lambda given: given if type(given) in (Map, Opaque) else derived(given)))
     return each(made.get(0, "template", "messages"), lambda body: _body(body, made, names))
 
 
-def outputs(steps: Map, given: Value) -> Map:
-    """What a dict of runnables makes of its input."""
-
-    def output(step: Value) -> Value:
-        return _called(step, given) if type(step) is Function else Opaque(sources=(given,))
-
-    return Map({name: Lazy(partial(each, step, output)) for name, step in steps.entries.items()}, steps.rest)
-
-
-def _called(value: Value, *given: Value) -> Value:
-    """A function among a template's variables is called for each request."""
+def called(value: Value, *given: Value) -> Value:
+    """A function among a template's variables or a pipe's stages is called for each request."""
     return value.closure.evaluator.calls.at_run_time(value, list(given)) if type(value) is Function else value
 
 

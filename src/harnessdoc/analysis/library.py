@@ -5,15 +5,19 @@ import posixpath
 import re
 import textwrap
 from collections.abc import Callable
+from functools import partial
 from typing import TypeAlias
 
-from harnessdoc.analysis import files, langchain, sdks
+from astroid import nodes
+
+from harnessdoc.analysis import buffers, files, langchain, sdks
 from harnessdoc.analysis.choices import any_of, each, truth, undecided
 from harnessdoc.analysis.containers import any_item, in_order, item_at, items_of, map_items, members, window
-from harnessdoc.analysis.frames import Arguments, overlay
+from harnessdoc.analysis.flow import variable
+from harnessdoc.analysis.frames import Arguments, Frame, overlay
 from harnessdoc.analysis.source import source_of
 from harnessdoc.analysis.strings import render, reshape, serialise, with_default
-from harnessdoc.analysis.syntax import is_called
+from harnessdoc.analysis.syntax import Node, is_called, owner
 from harnessdoc.analysis.templates import Jinja, fill_dollars
 from harnessdoc.analysis.values import (
     ABSENT,
@@ -102,11 +106,29 @@ def _map(given: Arguments) -> Value:
 
 
 def _getattr(given: Arguments) -> Value:
-    name, default = literal(given.get(1)), given.get(2)
-    if name is None:
-        return derived(given.get(0), given.get(1))
-    found = given.frame.evaluator.attribute(given.get(0), name)
-    return each(found, lambda value: with_default(value, default) if type(value) is Opaque else value)
+    holder, names, default = given.get(0), given.get(1), given.get(2)
+
+    def read(name: Value) -> Value:
+        if (known := literal(name)) is None:
+            return derived(holder, name)
+        found = given.frame.evaluator.attribute(holder, known)
+        return each(found, lambda value: with_default(value, default) if type(value) is Opaque else value)
+
+    # Reading each alternative is cheap on an SDK's object, and would mean a search of the project on others.
+    return each(names, read) if type(holder) is Opaque and sdks.owns(holder.path) else read(names)
+
+
+def _locals(given: Arguments) -> Value | None:
+    body, statement = owner(given.node), given.node.statement()
+    if given.positional or given.node.scope() is not body or given.frame.scope.node is not body:
+        return None
+    names = {name: Lazy(partial(_local, name, statement, given.frame)) for name in body.locals}
+    # A module's names may also come from `import *`, or be set by its functions.
+    return Map(dict(names), None if isinstance(body, nodes.FunctionDef) else Opaque())
+
+
+def _local(name: str, statement: Node, frame: Frame) -> Value:
+    return variable(frame, (name,)).read(statement)
 
 
 _BUILTIN_TYPES = {"str": Text, "list": Seq, "tuple": Seq, "dict": Map}
@@ -260,6 +282,7 @@ _TABLE: dict[str, Handler] = {
     "builtins.enumerate": _on_first(_enumerate),
     "builtins.map": _map,
     "builtins.getattr": _getattr,
+    "builtins.locals builtins.vars": _locals,
     "builtins.isinstance": _isinstance,
     "builtins.type": _on_first(lambda value, _: value.cls if type(value) is Instance else derived(value)),
     "builtins.open io.open codecs.open aiofiles.open": _open,
@@ -300,6 +323,8 @@ def call(callee: Opaque, given: Arguments) -> Value:
         return result
     if callee.path.startswith(("string.Template().", "jinja2.")) and (filled := _fill_template(callee, given)):
         return filled
+    if callee.path == "io.StringIO().getvalue" and callee.parent:
+        return buffers.contents(callee.parent, given) or callee.called(given)
     if "PromptTemplate" in callee.path and callee.name in langchain.FILLING_METHODS and callee.parent:
         return langchain.fill(callee.parent, _dict(given))
     if callee.path.endswith(".get") and callee.parent and _is_lookup(given):

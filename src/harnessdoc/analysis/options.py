@@ -1,13 +1,13 @@
 """Recognises a call as a request, and gathers its options from every call along the way to it."""
 
 import re
-from collections.abc import Iterator
 from functools import partial
 
-from harnessdoc.analysis import attached, langchain, overrides, routers, sdks
+from harnessdoc.analysis import attached, overrides, pipes, routers, sdks
 from harnessdoc.analysis.calls import completed
 from harnessdoc.analysis.containers import any_item
-from harnessdoc.analysis.frames import Arguments, overlay
+from harnessdoc.analysis.edges import is_untyped
+from harnessdoc.analysis.frames import Arguments
 from harnessdoc.analysis.sdks import Sdk
 from harnessdoc.analysis.strings import GAP, outline
 from harnessdoc.analysis.syntax import written_path
@@ -15,6 +15,8 @@ from harnessdoc.analysis.values import (
     ABSENT,
     LOST,
     NONE,
+    Choice,
+    Const,
     Map,
     Opaque,
     Partial,
@@ -22,6 +24,7 @@ from harnessdoc.analysis.values import (
     Static,
     Text,
     Value,
+    constant,
     force,
     literal,
 )
@@ -29,7 +32,6 @@ from harnessdoc.analysis.worlds import Pick
 from harnessdoc.settings import Wrapper
 
 _NOT_GENERATION = re.compile("embed|image|canvas|stability|rerank|moderation|-tts")
-_SCHEMA_PARSER = re.compile("(?:Json|Pydantic|Structured)OutputParser")
 _CONSTRUCTORS = re.compile(r"[A-Z]|init_chat_model|create_|from_|bind|with_")
 
 
@@ -205,52 +207,35 @@ def _has_evidence(sdk: Sdk, arguments: Arguments) -> bool:
     )
 
 
-def _stages(value: Value, pick: Pick) -> Iterator[Value]:
-    value = pick(value)
-    start = value.lineage()[0] if type(value) is Opaque else None
-    if start is not None and start.path == "?|":
-        for source in start.sources:
-            yield from _stages(source, pick)
-    else:
-        yield value
-
-
 def _pipe(callee: Opaque, arguments: Arguments, pick: Pick) -> Options | None:
-    steps = list(_stages(callee, pick))
-    stages = [stage for stage in steps if type(stage) is Opaque]
-    templates = [stage for stage in stages if "PromptTemplate" in stage.path]
-    for stage in stages:
-        method = stage.child(f".{callee.name}")
-        options = recognise(method, arguments, pick) if stage not in templates else None
-        follows_prompt = bool(templates) and stage in stages[stages.index(templates[-1]) + 1 :][:1]
-        if options is None and follows_prompt and stage.path.startswith("?"):
-            options = recognise(Opaque("?llm").child(f".{callee.name}"), arguments, pick)
-        if options:
-            if earlier := steps[: steps.index(stage)]:
-                _feed(options, earlier, next((one for one in reversed(templates) if one in earlier), Opaque()))
-            if parser := next((one for one in stages if _SCHEMA_PARSER.search(one.name)), None):
-                options.set("schema", parser)
-            return options
-    return None
+    """Each of its models is an alternative, and so gets a request of its own."""
+    steps = list(pipes.steps_of(callee, callee.name, pick)) or _guessed_steps(callee, pick)
+    if not steps:
+        return None
+    step = steps[constant(pick(Choice((callee, "model"), [Const(index) for index in range(len(steps))])))]
+    options = recognise(step.model.child(f".{callee.name}"), arguments, pick)
+    if options and step.earlier:
+        _feed(options, step)
+    if options and step.parser:
+        options.set("schema", step.parser)
+    return options
 
 
-def _feed(options: Options, earlier: list[Value], template: Opaque) -> None:
+def _guessed_steps(callee: Opaque, pick: Pick) -> list[pipes.Step]:
+    """The first unknown stage, which counts if the pipe itself is named like a model."""
+    stages = tuple(pipes.stages_of(callee, pick))
+    unknown = ((index, stage) for index, stage in enumerate(stages) if type(stage) is Opaque and is_untyped(stage))
+    return [pipes.step_at(stage, stages, index) for index, stage in unknown][:1]
+
+
+def _feed(options: Options, step: pipes.Step) -> None:
     """Gives the model what the stages before it make of the input."""
-    options.template = template
-    if earlier[-1] is not template:  # That stage may change the messages.
-        options.unknowns.append(earlier[-1])
-    if any(type(stage) is Opaque and "History" in stage.name for stage in earlier):
+    options.template = step.template or Opaque()
+    if step.earlier[-1] is not step.template:  # That stage may change the messages.
+        options.unknowns.append(step.earlier[-1])
+    if any(type(stage) is Opaque and "History" in stage.name for stage in step.earlier):
         options.set("memory", Opaque())
-    first, given = earlier[0], options.raw("input") if options.find("input") else Opaque()
-    is_direct = earlier[1:2] == [template]
-    if is_direct and type(first) is Map:
-        options.set("input", langchain.outputs(first, given))
-    elif is_direct and type(first) is Opaque and first.name == "assign" and first.arguments:
-        options.set(
-            "input", overlay(overlay(Map({}), force(given)), langchain.outputs(first.arguments.keywords, given))
-        )
-    elif first is not template:
-        options.set("input", Opaque(sources=(given,)))
+    options.set("input", pipes.output(step.feeders, options.raw("input") if options.find("input") else Opaque()))
 
 
 def url_of(value: Value, pick: Pick) -> str:

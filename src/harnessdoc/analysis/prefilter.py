@@ -51,6 +51,19 @@ def _sdk_calls(project: Project) -> Iterator[tuple[str, set[str]]]:
                 yield method, files & with_resource & (renaming | _using(project, "attribute", chains))
         for name in sdks.CALLED_DIRECTLY.get(sdk.provider, ()):
             yield name, importers
+        yield from _looked_up(project, sdk, with_resource if resources else importers)
+
+
+def _looked_up(project: Project, sdk: sdks.Sdk, near: set[str]) -> Iterator[tuple[str, set[str]]]:
+    """As in `getattr(client.messages, "create")`."""
+    near = near & _using(project, "word", ["getattr"])
+    for method in sdk.methods.split() if near else ():
+        if files := near & _using(project, "word", [method]):
+            yield method, files & _using(project, "text", quoted(method))
+
+
+def quoted(name: str) -> tuple[str, str]:
+    return f'"{name}"', f"'{name}'"
 
 
 def _http_calls(project: Project) -> Iterator[tuple[str, set[str]]]:

@@ -210,6 +210,8 @@ class Prefix:
     def _content_of(self, content: Value, blocks_expected: bool) -> None:
         if type(content) is Seq and not content.is_set:
             self._run(content.items, self._list_item)
+        elif type(content) is Opaque and content.is_constructed and content.name in sdks.MARKER_WORDS:
+            self.marker(content.node or self._at)
         elif (table := self._as_table(content)) is not None:
             self._block(table)
         elif type(content) is Opaque and (blocks_expected or content.root is Root.LOST):

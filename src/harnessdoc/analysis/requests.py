@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from astroid import nodes
 
-from harnessdoc.analysis import attached, langchain, sdks
+from harnessdoc.analysis import attached, langchain, message_parts, sdks
 from harnessdoc.analysis.options import Options, url_of
 from harnessdoc.analysis.prefix import Prefix
 from harnessdoc.analysis.source import place_of
@@ -87,7 +87,8 @@ def normalise(options: Options, pick: Pick, prefix: Prefix, project_marks: bool)
         may_hide_marker=has_unseen_parts or is_equipped or bool(options.find(*placers)),
         may_hide_options=bool(options.unknowns),
         streams="stream" in method.lower() + options.url or _is_on(options.glance("stream", "streaming"), pick),
-        batched=".batches." in options.callee.path or literal(options.glance("service_tier")) == "flex",
+        batched=any(part in options.callee.path for part in sdks.BATCHES)
+        or literal(options.glance("service_tier")) == "flex",
         thinks=_is_on(options.glance(*sdks.THINKING), pick) or _asks_for_reasoning(schema),
         has_tools=has_tools,
         structured=schema is not None,
@@ -119,6 +120,8 @@ def _lay_out(options: Options, pick: Pick, prefix: Prefix) -> None:
         messages = options.raw(given)
         if template is not None:
             messages = langchain.fill(template, messages)
+        elif options.sdk.has_message_parts:
+            messages = message_parts.as_turns(messages, pick)
         elif type(state := pick(messages)) is Map and "messages" in state.entries:  # A LangGraph agent's input.
             messages, given = state.entries["messages"], "messages"
         prefix.messages(messages, is_list=given == "messages")

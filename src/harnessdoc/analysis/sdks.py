@@ -21,6 +21,7 @@ class Sdk(NamedTuple):
     keeps_object: bool = False  # The call is on an object that the resource made, perhaps in another file.
     list_methods: str = ""  # These take a list of inputs, and send a request for each.
     equipped_packages: str = ""  # Their agents bring tools and cache markers of their own.
+    has_message_parts: bool = False  # Its messages are made of parts, each with a role of its own.
     override: str = ""  # The method of a context manager whose keywords replace the object's options.
     routers: str = ""  # Matches the end of a path on which the model's name is looked up in a `model_list`.
     # Options that mean something else in other SDKs.
@@ -204,6 +205,24 @@ SDKS = (
         marker_options="cache",
     ),
     Sdk(
+        "pydantic-ai",
+        "model_request model_request_sync model_request_stream model_request_stream_sync",
+        r"\.direct\.\w+",
+        "pydantic_ai",
+        positional="model messages",
+        has_message_parts=True,
+        marker_options="cache",
+    ),
+    Sdk(
+        "pydantic-ai",
+        "model_request_batch",
+        r"\.direct\.\w+",
+        "pydantic_ai",
+        positional="model requests",
+        has_message_parts=True,
+        marker_options="cache",
+    ),
+    Sdk(
         "openai-agents",
         "run run_sync run_streamed",
         r"\.Runner(?:\(\))?\.\w+",
@@ -265,11 +284,20 @@ OUTPUT_CAP = (
     "maxOutputTokens",
     "max_tokens_to_sample",
 )
-SYSTEM = ("system", "system_instruction", "systemInstruction", "system_prompt", "instructions", "state_modifier")
+SYSTEM = (
+    "system",
+    "system_instruction",
+    "systemInstruction",
+    "system_prompt",
+    "instructions",
+    "state_modifier",
+    "instruction_parts",
+)
 HISTORY = ("history", "message_history", "previous_response_id", "conversation")
 MESSAGES = ("messages", "contents", "input", "message", "user_prompt", "prompt")
-TOOLS = ("tools", "functions")
-OTHER_TOOLS = ("toolsets", "builtin_tools", "mcp_servers", "handoffs")  # Their schemas are not in view.
+TOOLS = ("tools", "functions", "function_tools")
+# Their schemas are not in view.
+OTHER_TOOLS = ("toolsets", "builtin_tools", "native_tools", "output_tools", "mcp_servers", "handoffs")
 TOOL_SWITCHES = (*TOOLS, "tool_choice", "function_call", "tool_config")
 THINKING = (
     "thinking", "reasoning", "reasoning_effort", "thinking_config", "thinking_budget", "output_config",
@@ -283,12 +311,14 @@ STRUCTURE = (
     "text_format",
     "output_format",
     "output_type",
+    "output_object",
     "schema",
 )
 # An agent's decorators, each with the option that it adds to.
 TOOL_DECORATORS = {"tool": "tools", "tool_plain": "tools"}
 SYSTEM_DECORATORS = {"instructions": "instructions", "system_prompt": "system_prompt"}
 LOOPING_METHODS = {"tool_runner": "max_iterations"}  # Each with the argument that limits it.
+BATCHES = (".batches.", ".model_request_batch")  # In the path of a call that is billed as a batch.
 NOT_GIVEN = (".NOT_GIVEN", ".not_given", ".omit", ".NotGiven()", ".Omit()")
 BASE_URL = ("base_url", "api_base", "openai_api_base")
 # Arguments whose own entries are more arguments.
@@ -296,7 +326,7 @@ NESTED = (
     "config", "generation_config", "generationConfig", "model_settings", "model_kwargs", "extra_body",
     "inferenceConfig", "toolConfig", "additionalModelRequestFields", "json", "body", "data", "content", "llm", "agent",
     "starting_agent", "client", "requests", "params", "lm", "settings", "extra_args", "run_config", "configurable",
-    "provider", "openai_client", "default_litellm_params", "router",
+    "provider", "openai_client", "default_litellm_params", "router", "model_request_parameters",
 )  # fmt: skip
 # With an unknown value, these are a name, a connection or text, and hide no arguments.
 NESTED_IF_KNOWN = ("model", "client", "content", "provider", "openai_client")
@@ -320,6 +350,7 @@ SETUP_POSITIONAL = {
     "create_stuff_documents_chain": "llm",
     "Agent": "model",
     "LM": "model",
+    "BatchRequest": "custom_id messages model_settings model_request_parameters",
     "Router": "model_list",
     "from_provider": "model",
     "from_openai": "client",

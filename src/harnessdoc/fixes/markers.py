@@ -19,6 +19,8 @@ def protocol_of(site: CallSite, method: str, draft: Draft) -> Protocol | None:
     """None unless every request that the site can send goes to a Claude model that takes a marker."""
     if draft.report.errors or not all(map(_takes_a_marker, site.requests)):  # A broken file may hold another caller.
         return None
+    if not method:  # It is looked up at run time, and the marker's spelling depends on it.
+        return None
     if site.provider == "bedrock":
         return "converse" if method.startswith("converse") else "messages"
     if site.provider in ("anthropic", "http"):
