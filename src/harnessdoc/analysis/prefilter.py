@@ -59,11 +59,12 @@ def _looked_up(project: Project, sdk: sdks.Sdk, near: set[str]) -> Iterator[tupl
     near = near & _using(project, "word", ["getattr"])
     for method in sdk.methods.split() if near else ():
         if files := near & _using(project, "word", [method]):
-            yield method, files & _using(project, "text", quoted(method))
+            yield method, files & _using(project, "text", lookup_spellings(method))
 
 
-def quoted(name: str) -> tuple[str, str]:
-    return f'"{name}"', f"'{name}'"
+def lookup_spellings(method: str) -> list[str]:
+    """A method's name as an argument of `getattr`, or as the last of the names that a branch chooses from."""
+    return [form % f"{quote}{method}{quote}" for form in (", %s)", ", %s, None)", "else %s") for quote in "\"'"]
 
 
 def _http_calls(project: Project) -> Iterator[tuple[str, set[str]]]:

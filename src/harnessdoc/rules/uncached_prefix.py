@@ -5,8 +5,8 @@ Finds a Claude request that starts with enough fixed text to cache, and has no c
 Claude caches only up to a `cache_control` marker. Without one, the tools and system prompt are billed in full on every
 call. The size that counts is the model's own minimum, or 1,024 tokens if the model is unknown.
 
-It stays silent if a marker is present anywhere, if unknown arguments could carry one, and for providers that cache by
-themselves.
+It stays silent if a marker is present anywhere, a LiteLLM Router's model list included, if unknown arguments could
+carry one, and for providers that cache by themselves.
 
 ## Example
 ```python
