@@ -1,7 +1,7 @@
 """What the code around a route adds to its requests: loops, a response that is thrown away, a regex tried first."""
 
 from collections.abc import Iterator, Sequence
-from functools import cache
+from functools import cache, partial
 
 from astroid import nodes
 
@@ -12,6 +12,7 @@ from harnessdoc.analysis.discards import discard_of, is_only_returned
 from harnessdoc.analysis.edges import Edge, Way
 from harnessdoc.analysis.frames import Frame
 from harnessdoc.analysis.loops import Loops
+from harnessdoc.analysis.loops.hooks import Hooks
 from harnessdoc.analysis.loops.items import (
     FEW_ROUNDS,
     collection_of,
@@ -22,7 +23,8 @@ from harnessdoc.analysis.loops.items import (
     sends_earlier_replies,
 )
 from harnessdoc.analysis.loops.limits import decorator_enforces_limit, enforces_limit
-from harnessdoc.analysis.loops.timeouts import is_cut_short, is_under_timeout
+from harnessdoc.analysis.loops.listeners import has_global_listener, is_in_callback_block, listeners_of
+from harnessdoc.analysis.loops.timeouts import is_cut_short, is_under_alarm, is_under_timeout
 from harnessdoc.analysis.requests import Sent
 from harnessdoc.analysis.source import place_of, scope_of, source_of, spelling
 from harnessdoc.analysis.syntax import Node, ancestry, last_name, owner
@@ -36,6 +38,7 @@ class Surroundings:
     def __init__(self, graph: CallGraph, resolver: Resolver, controls: Controls) -> None:
         self._controls = controls
         self._loops = Loops(graph, resolver)
+        self._hooks = Hooks(graph, resolver)
         # Routes share most of their edges. These caches last as long as this object.
         self._follows_regex = cache(_follows_regex)
         self._has_twin = cache(_has_twin)
@@ -43,6 +46,8 @@ class Surroundings:
         self._enforces_limit = cache(
             lambda callee: enforces_limit(callee) or decorator_enforces_limit(callee, resolver)
         )
+        self._is_under_alarm = cache(partial(is_under_alarm, resolver=resolver))
+        self._ended_by_step = cache(self._loops.ended_by_step)
         self._independent = cache(rounds_are_independent)
 
     def repeaters(self, edges: Sequence[Edge]) -> set[Node]:
@@ -54,6 +59,8 @@ class Surroundings:
     ) -> tuple[Request, ...]:
         loops = list(self._loops_of(edges, frames))
         route, discard = tuple(place_of(edge.node) for edge in edges), self._discard(edges)
+        if discard and _is_overheard(edges, frames[0]):
+            discard = None
         follows_regex = any(self._follows_regex(edge.node) for edge in edges)
         has_twin = any(self._has_twin(edge.node) for edge in edges)
         marks_unseen = any(marks_through_alias(owner(edge.node)) for edge in edges)
@@ -87,8 +94,10 @@ class Surroundings:
             if edge.way is Way.HANDED:
                 return
             for node, loop in self._loops.around(edge):
+                if index and isinstance(node, nodes.While) and not loop.retries_forever:
+                    loop = self._ended_by_step(node, tuple(inner.node for inner in edges[: index + 1])) or loop
                 is_unlimited = loop.retries_forever or loop.only_model_ends_it
-                if is_unlimited and self._is_limited_elsewhere(node, holders[:index], edges[index + 1 :]):
+                if is_unlimited and self._is_limited_elsewhere(node, edges[: index + 1], edges[index + 1 :]):
                     loop = Loop(loop.place, loop.form)
                 elif is_unlimited:
                     loop = self._controls.bounded(loop, node, edges, frames, index)
@@ -107,13 +116,24 @@ class Surroundings:
                     loop = loop._replace(most_rounds=rounds_counted_to(node, frame))
                 yield node, loop
 
-    def _is_limited_elsewhere(self, loop: Node, callees: Sequence[Node], callers: Sequence[Edge]) -> bool:
+    def _is_limited_elsewhere(self, loop: Node, inner: Sequence[Edge], callers: Sequence[Edge]) -> bool:
         outer = (loop, *(edge.node for edge in callers))
         return (
-            any(map(self._enforces_limit, callees))
+            any(self._enforces_limit(owner(edge.node)) for edge in inner[:-1])
             or any(map(is_under_timeout, outer))
             or any(is_cut_short(loop, edge.node) for edge in callers[:1])
+            or any(map(self._is_under_alarm, outer))
+            or self._hooks.may_end(loop, inner)
         )
+
+
+def _is_overheard(edges: Sequence[Edge], frame: Frame) -> bool:
+    """Whether a callback gets the response, whatever becomes of the value that is returned."""
+    return (
+        any(is_in_callback_block(edge.node) for edge in edges)
+        or bool(listeners_of(edges[0], frame))
+        or has_global_listener(edges[0], frame)
+    )
 
 
 def _follows_regex(call: Node) -> bool:

@@ -1,12 +1,13 @@
 """What repeats a call, and what stops it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from astroid import nodes
 
 from harnessdoc.analysis.callers import CallGraph, Resolver, calls_of_parameter
 from harnessdoc.analysis.edges import Edge, Way
-from harnessdoc.analysis.loops.limits import retries_without_stop, sdks_caught
+from harnessdoc.analysis.loops.flags import flag_set_by_reply
+from harnessdoc.analysis.loops.limits import is_given_a_stop, retries_without_stop, sdks_caught
 from harnessdoc.analysis.loops.recursion import recursion_around
 from harnessdoc.analysis.loops.rounds import judge_rounds
 from harnessdoc.analysis.source import place_of, scope_of
@@ -27,6 +28,11 @@ class Loops:
         if edge not in self._around:
             self._around[edge] = [] if edge.way is Way.HANDED else list(self._around_edge(edge))
         return self._around[edge]
+
+    def ended_by_step(self, loop: Node, calls: Sequence[Node]) -> Loop | None:
+        """`loop` judged again, if its flag is set from the reply by the method that it calls, the last of `calls`."""
+        flag = flag_set_by_reply(loop, calls, self._resolver)
+        return judge_rounds(loop, calls[-1], self._resolver, [flag]) if flag else None
 
     def _around_edge(self, edge: Edge) -> Iterator[tuple[Node, Loop]]:
         yield from self._of_use(edge)
@@ -66,12 +72,21 @@ class Loops:
         )
         return Loop(place_of(loop), f"{library} loop" if library else "loop", retries_forever=bool(library))
 
+    def _is_given_a_stop(self, function: Node) -> bool:
+        named = self._graph.references(function)
+        if not any(last_name(node.parent) in ("retry", "retry_with") for node in named):
+            return False
+        uses = [node for node in named if self._graph.may_mean(node, function, self._resolver)]
+        return is_given_a_stop(uses, self._resolver)
+
     def _decorators(self, function: Node, call: Node, follow: bool) -> Iterator[tuple[Node, Loop]]:
         for decorator in reversed(scope_of(function).decorators):
             named = uncalled(decorator)
             frame = self._resolver.frame(function)
             own = self._resolver.functions_in(named, frame)
             if not own and (library := retries_without_stop(frame.eval(decorator), call)):
+                if self._is_given_a_stop(function):
+                    continue
                 form, catches = f"{library} decorator", sdks_caught(decorator, frame)
                 yield decorator, Loop(place_of(decorator), form, retries_forever=True, catches=catches)
             for maker in own if follow else ():

@@ -13,6 +13,7 @@ from harnessdoc.analysis.syntax import (
     Path,
     access,
     contains,
+    is_called,
     is_ordering,
     last_name,
     variables,
@@ -114,6 +115,19 @@ class Conditions:
             ):
                 return Basis.OUTSIDE
         return Basis.FIXED
+
+    def reads_only_reply(self, test: Node) -> bool:
+        """Stricter than its basis: no stored state has a say, and no other code is asked about the reply."""
+        flows = self._flows
+        origins = flows.origins(variables(test))
+        sources = (value for targets, value in flows.moves if overlaps(origins, targets))
+        parts = [node for node in walk(test, *sources) if not flows.call.parent_of(node) and node is not flows.call]
+        read = (access(node)[0] for node in parts if isinstance(node, nodes.Name) and not is_called(node))
+        return (
+            self.basis(test) is Basis.REPLY
+            and not any(isinstance(node, nodes.Call) and self._may_change(node) for node in parts)
+            and all(path in flows.from_reply or path[0].isupper() for path in read)
+        )
 
     def _may_keep_count(self, attribute: Path) -> bool:
         """Whether its object holds the run's state, or is told something each round."""

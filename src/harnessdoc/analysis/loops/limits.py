@@ -19,6 +19,7 @@ from harnessdoc.analysis.syntax import (
     branches_taken,
     contains,
     ends_process,
+    is_called,
     is_ordering,
     last_name,
     uncalled,
@@ -40,6 +41,7 @@ MAX_HELPER_DEPTH = 2
 _QUESTIONS = word_set("should can may within check exceeded continue allow done stop finished exhausted reached limit")
 _QUEUES = {"queue", "q", "inbox", "channel", "jobs", "mailbox"}
 _BUDGETS = {"budget", "deadline", "quota", "charge", "spend", "tick", "enforce"}
+_SHRINKERS = {"pop", "popleft", "popitem", "remove"}
 _CONTEXT_METHODS = ("__enter__", "__aenter__", "__exit__", "__aexit__")
 _EMPTINESS = re.compile(r"len\(.*\) (?:> 0|>= 1|< 1)")
 _COUNTS = re.compile(r"\.(attempt_number|seconds_since_start)\b")  # Of tenacity's state.
@@ -69,7 +71,7 @@ def is_paced_or_limited(body: Sequence[Node], call: Node, resolver: Resolver, de
             continue
         if _waits(node) or words(spelling(node.func)) & _BUDGETS or (not depth and _drains_iterator(node)):
             return True
-        own = resolver.functions(node.func) if depth < MAX_HELPER_DEPTH and _may_be_own(node.func) else []
+        own = resolver.functions(node.func) if depth < MAX_HELPER_DEPTH and may_be_own(node.func) else []
         if not own and last_name(node.func) in _PROMPTS and not _is_model_like(node):
             return True
         if any(
@@ -87,7 +89,7 @@ def _consults_limit(node: Node, resolver: Resolver) -> bool:
         return any(enforces_limit(method) for one in held for method in _methods(one, _CONTEXT_METHODS, resolver))
     if isinstance(node, nodes.Attribute) and isinstance(node.statement(), nodes.While | nodes.If):
         found = _methods(node.expr, [node.attrname], resolver)
-        return any("property" in scope_of(method).decorator_names and _compares_amount(method) for method in found)
+        return any("property" in scope_of(method).decorator_names and compares_amount(method) for method in found)
     return False
 
 
@@ -98,10 +100,11 @@ def _methods(receiver: Node, names: Sequence[str], resolver: Resolver) -> list[N
 
 
 def _orderings(function: Node) -> list[Node]:
-    return list(filter(is_ordering, walk(*scope_of(function).node.body)))
+    body = scope_of(function).node.body if isinstance(function, nodes.FunctionDef) else [function.body]
+    return list(filter(is_ordering, walk(*body)))
 
 
-def _compares_amount(function: Node) -> bool:
+def compares_amount(function: Node) -> bool:
     return any(not _EMPTINESS.fullmatch(node.as_string()) for node in _orderings(function))
 
 
@@ -137,7 +140,7 @@ def _option_named(node: Node) -> object:
 
 def _returns_a_persons_word(function: Node, resolver: Resolver) -> bool:
     def asks(call: Node) -> bool:
-        helpers = resolver.functions(call.func) if _may_be_own(call.func) else []
+        helpers = resolver.functions(call.func) if may_be_own(call.func) else []
         calls = (call, *(inner for helper in helpers for inner in scope_of(helper).calls))
         return any(last_name(each.func) == "input" for each in calls)
 
@@ -155,6 +158,10 @@ def _waits(call: Node) -> bool:
         or (name.startswith(("recv_", "receive_", "wait_for_")) and name not in _PAUSES)
         or (name.endswith("_input") and not call.args)
     )
+
+
+def shrinks(node: Node) -> bool:
+    return isinstance(node, nodes.Delete) or (last_name(node) in _SHRINKERS and is_called(node))
 
 
 def _drains_iterator(call: Node) -> bool:
@@ -176,7 +183,7 @@ def _is_model_like(call: Node) -> bool:
     return bool(receiver & {"llm", "model", "agent", "client"})
 
 
-def _may_be_own(callee: Node) -> bool:
+def may_be_own(callee: Node) -> bool:
     return isinstance(callee, nodes.Name) or (
         isinstance(callee, nodes.Attribute) and callee.attrname not in _PLAIN_METHODS
     )
@@ -222,6 +229,22 @@ def retries_without_stop(decorator: Value, call: Node) -> str | None:
     if value.name != "on_predicate" and _is_swallowed(call):
         return None
     return value.path.partition(".")[0]
+
+
+def is_given_a_stop(uses: Sequence[Node], resolver: Resolver) -> bool:
+    """Whether tenacity's `f.retry_with(stop=...)` is every use of `f`, or `f.retry.stop = ...` is one of them."""
+
+    def limits(value: Node) -> bool:
+        return _limits(resolver.frame(value).eval(value))
+
+    def is_copy_with_stop(use: Node) -> bool:
+        is_copy = last_name(use.parent) == "retry_with" and is_called(use.parent)
+        return is_copy and any(word.arg in ("stop", None) and limits(word.value) for word in use.parent.parent.keywords)
+
+    stops = (use.parent.parent for use in uses if last_name(use.parent) == "retry")
+    assigned = (stop.parent for stop in stops if isinstance(stop, nodes.AssignAttr) and stop.attrname == "stop")
+    is_set = any(isinstance(statement, nodes.Assign) and limits(statement.value) for statement in assigned)
+    return is_set or (bool(uses) and all(map(is_copy_with_stop, uses)))
 
 
 def sdks_caught(decorator: Node, frame: Frame) -> frozenset[str]:

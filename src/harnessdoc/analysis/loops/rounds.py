@@ -9,7 +9,7 @@ from astroid import nodes
 
 from harnessdoc.analysis.callers import Resolver
 from harnessdoc.analysis.loops.conditions import Basis, Conditions
-from harnessdoc.analysis.loops.limits import is_paced_or_limited, withdraws_tools
+from harnessdoc.analysis.loops.limits import is_paced_or_limited, shrinks, withdraws_tools
 from harnessdoc.analysis.loops.taint import Flows, overlaps
 from harnessdoc.analysis.source import place_of
 from harnessdoc.analysis.syntax import (
@@ -23,7 +23,6 @@ from harnessdoc.analysis.syntax import (
     ancestry,
     contains,
     ends_process,
-    is_called,
     last_name,
     variables,
     walk,
@@ -33,7 +32,6 @@ from harnessdoc.callsite import Loop
 # What has happened on one way through the round: a word, (verb, variable), or (outcome, test).
 Way: TypeAlias = frozenset[object]
 Ends: TypeAlias = dict[str, set[Way]]  # By how the block is left: "next", "continue", "break" or "error".
-_SHRINKERS = {"pop", "popleft", "popitem", "remove"}
 _VERDICTS = (nodes.BoolOp, nodes.Compare, nodes.UnaryOp)
 _CHECKING = (nodes.Match, nodes.Assert, nodes.Assign, nodes.AnnAssign, nodes.Expr)
 MAX_WAYS = 400
@@ -51,19 +49,20 @@ class _TooManyWays(Exception):
     pass
 
 
-def judge_rounds(loop: Node, call: Node, resolver: Resolver) -> Loop:
+def judge_rounds(loop: Node, call: Node, resolver: Resolver, answered: Iterable[Path] = ()) -> Loop:
+    """`answered` are the variables that `call` itself sets from the reply."""
     plain = Loop(place_of(loop), "loop")
     try:
-        return _Rounds(loop, call, resolver).judge(plain)
+        return _Rounds(loop, call, resolver, answered).judge(plain)
     except _TooManyWays:
         return plain
 
 
 class _Rounds:
-    def __init__(self, loop: Node, call: Node, resolver: Resolver) -> None:
+    def __init__(self, loop: Node, call: Node, resolver: Resolver, answered: Iterable[Path]) -> None:
         self._loop, self._call, self._resolver = loop, call, resolver
         self._test = loop.test if isinstance(loop, nodes.While) else nodes.Const(True)
-        self._flows = Flows([self._test, *loop.body], call)
+        self._flows = Flows([self._test, *loop.body], call, answered)
         self._conditions = Conditions(loop, self._flows, resolver)
         self._watched = variables(self._test)
 
@@ -169,9 +168,7 @@ class _Rounds:
         return after
 
     def _assign(self, statement: Node, ways: set[Way]) -> set[Way]:
-        if isinstance(statement, nodes.Delete) or any(
-            last_name(node) in _SHRINKERS for node in walk(statement) if is_called(node)
-        ):
+        if any(map(shrinks, walk(statement))):
             ways = _tagged(ways, "limited")  # Something is being used up, which a retry cannot do for ever.
         if statement in self._conditions.ticks:
             return _tagged(ways, ("tick", self._conditions.ticks[statement]))

@@ -15,8 +15,9 @@ def overlaps(paths: Iterable[Path], known: set[Path]) -> bool:
 
 
 class Flows:
-    def __init__(self, body: Sequence[Node], call: Node) -> None:
+    def __init__(self, body: Sequence[Node], call: Node, answered: Iterable[Path] = ()) -> None:
         self.call = call
+        self._answered = set(answered)
         self.nodes = list(walk(*body))
         self.moves: list[tuple[set[Path], Node]] = []  # What is written, and the expression that it comes from.
         for node in self.nodes:
@@ -47,7 +48,8 @@ class Flows:
 
     @cached_property
     def from_reply(self) -> set[Path]:
-        return self.spread({path for targets, value in self.moves if contains(value, self.call) for path in targets})
+        given = (targets for targets, value in self.moves if contains(value, self.call))
+        return self.spread(self._answered.union(*given))
 
     @cached_property
     def from_error(self) -> set[Path]:
@@ -58,10 +60,13 @@ class Flows:
     @cached_property
     def inputs(self) -> set[Path]:
         """The variables that the call's arguments are made from."""
+        return self.origins(variables(*self.call.args, *self.call.keywords))
+
+    def origins(self, known: set[Path]) -> set[Path]:
+        """`known`, and the variables that they are made from without going through the call."""
         backward = [(targets, variables(value)) for targets, value in self.moves if not contains(value, self.call)]
-        known = variables(*self.call.args, *self.call.keywords)
         while more := {path for targets, read in backward if overlaps(known, targets) for path in read} - known:
-            known |= more
+            known = known | more
         return known
 
     def spread(self, known: set[Path]) -> set[Path]:

@@ -1,11 +1,17 @@
-"""How a caller ends a loop from outside: with a timeout, or by taking only so much from a generator."""
+"""How a caller ends a loop from outside: with a timeout or an alarm, or by taking only so much from a generator."""
+
+from collections.abc import Iterator, Sequence
 
 from astroid import nodes
 
-from harnessdoc.analysis.source import scope_of
-from harnessdoc.analysis.syntax import JUMPS, Node, ancestry, is_ordering, last_name, owner, walk
+from harnessdoc.analysis.callers import Resolver
+from harnessdoc.analysis.loops.limits import may_be_own
+from harnessdoc.analysis.source import scope_of, source_of, with_nested
+from harnessdoc.analysis.syntax import JUMPS, Node, ancestry, block_of, is_ordering, last_name, owner, uncalled, walk
+from harnessdoc.analysis.values import Function, Instance
 
 _TIMEOUTS = {"timeout", "timeout_at", "fail_after", "move_on_after", "wait_for"}
+_ALARMS = {"signal.alarm": 0, "signal.setitimer": 1}  # Each with the position of its delay.
 
 
 def is_under_timeout(node: Node) -> bool:
@@ -15,6 +21,52 @@ def is_under_timeout(node: Node) -> bool:
 def _sets_time_limit(decorator: Node) -> bool:
     options = (keyword.arg or "" for keyword in getattr(decorator, "keywords", ()))
     return last_name(getattr(decorator, "func", None)) in _TIMEOUTS or any("time_limit" in name for name in options)
+
+
+def is_under_alarm(node: Node, resolver: Resolver) -> bool:
+    """Whether a timer signal is pending when `node` starts. One that is set inside a loop limits only a round."""
+    search = resolver.evaluator.loader.project.search
+    if not any(search("word", name.partition(".")[2]) for name in _ALARMS):
+        return False
+    holder = owner(node)
+    managers = [item for _, parent in ancestry(node) if isinstance(parent, nodes.With) for item, _ in parent.items]
+    decorators = scope_of(holder).decorators
+    wrappers = [
+        *(function for manager in managers for function in _entered(manager, resolver)),
+        *(maker for each in decorators for maker in resolver.functions_in(uncalled(each), resolver.frame(holder))),
+    ]
+    calls = (call for scope in with_nested(map(scope_of, wrappers)) for call in scope.calls)
+    if any(_arms(call, resolver) for call in calls):
+        return True
+    earlier = [*source_of(node).module.body] if isinstance(holder, nodes.FunctionDef) else []
+    for child, _ in reversed(list(ancestry(node))):
+        earlier += block_of(child)[: block_of(child).index(child)] if child.is_statement else ()
+    settings = [arms for call in _with_helpers(earlier, resolver) if (arms := _arms(call, resolver)) is not None]
+    return bool(settings) and settings[-1]
+
+
+def _entered(manager: Node, resolver: Resolver) -> list[Node]:
+    """The generator or the `__enter__` that `with manager:` runs."""
+    made = resolver.options(manager)
+    methods = (resolver.evaluator.attribute(one, "__enter__") for one in made if type(one) is Instance)
+    entering = [method.node for method in methods if type(method) is Function]
+    return entering or resolver.functions(uncalled(manager))
+
+
+def _with_helpers(statements: Sequence[Node], resolver: Resolver) -> Iterator[Node]:
+    """The calls that are made for their effect, each followed by those of the function that it calls."""
+    for node in walk(*statements):
+        if isinstance(node, nodes.Call) and isinstance(node.parent, nodes.Expr) and may_be_own(node.func):
+            yield node
+            yield from (call for helper in resolver.functions(node.func) for call in scope_of(helper).calls)
+
+
+def _arms(call: Node, resolver: Resolver) -> bool | None:
+    """True if it sets an alarm, False if it cancels one, and None if it does neither."""
+    position = _ALARMS.get(f"signal.{last_name(call.func)}")
+    if position is None or not any(getattr(one, "path", "") in _ALARMS for one in resolver.options(call.func)):
+        return None
+    return not any(isinstance(delay, nodes.Const) and not delay.value for delay in call.args[position : position + 1])
 
 
 def is_cut_short(loop: Node, call: Node) -> bool:

@@ -1,0 +1,78 @@
+"""A loop such as `while not self.done: self.step()`, whose flag only the model's reply sets, in the step."""
+
+from collections.abc import Iterator, Sequence
+
+from astroid import nodes
+
+from harnessdoc.analysis.callers import Resolver
+from harnessdoc.analysis.listing import role_of
+from harnessdoc.analysis.loops.conditions import Conditions
+from harnessdoc.analysis.loops.limits import is_paced_or_limited, shrinks
+from harnessdoc.analysis.loops.taint import Flows
+from harnessdoc.analysis.source import scope_of
+from harnessdoc.analysis.syntax import (
+    Node,
+    Path,
+    access,
+    branches_taken,
+    early_exits,
+    ends_process,
+    owner,
+    walk,
+)
+
+
+def flag_set_by_reply(loop: Node, calls: Sequence[Node], resolver: Resolver) -> Path | None:
+    """`calls` lead from the call site out to the call of the step, which is in `loop`."""
+    is_negated = isinstance(loop.test, nodes.UnaryOp) and loop.test.op == "not"
+    flag, steps = access(loop.test.operand if is_negated else loop.test)
+    call, receiver = calls[-2], scope_of(owner(loop)).receiver
+    step = owner(call)
+    if steps or len(flag) != 2 or flag[0] != receiver or access(calls[-1].func)[0] != (receiver, step.name):
+        return None
+    flows = Flows(step.body, call)
+    conditions = Conditions(step, flows, resolver)
+    writes = [node for node in flows.nodes if isinstance(node, nodes.AssignAttr) and access(node)[0] == flag]
+    endings = [write for write in writes if _may_end(write, is_negated)]
+    exits = (node for node in flows.nodes if isinstance(node, nodes.Raise | nodes.Assert) or ends_process(node))
+    if not endings or not all(_only_reply_decides(node, conditions) for node in (*endings, *exits)):
+        return None
+    if any(
+        _uses_something_up(inner) or is_paced_or_limited(owner(inner).body, inner, resolver) for inner in calls[:-1]
+    ):
+        return None
+    others = (write for write in _writes_of(flag[1], resolver) if write not in writes)
+    return None if any(_may_end(write, is_negated) and owner(write).name != "__init__" for write in others) else flag
+
+
+def _may_end(write: Node, ending: bool) -> bool:
+    value = getattr(write.parent, "value", None)
+    return not isinstance(value, nodes.Const) or bool(value.value) == ending
+
+
+def _only_reply_decides(node: Node, conditions: Conditions) -> bool:
+    statement = node.statement()
+    tests = [test for test, _ in (*branches_taken(node), *early_exits(node))]
+    if isinstance(statement, nodes.Assert):
+        tests.append(statement.test)
+    elif not isinstance(statement, nodes.Raise | nodes.Expr) and not isinstance(statement.value, nodes.Const):
+        tests.append(statement.value)
+    return bool(tests) and all(map(conditions.reads_only_reply, tests))
+
+
+def _uses_something_up(call: Node) -> bool:
+    """A stored count or a shrinking list may end the rounds in a way that no test shows."""
+    return any(
+        (isinstance(node, nodes.AugAssign) and isinstance(node.value, nodes.Const)) or shrinks(node)
+        for node in walk(*owner(call).body)
+    )
+
+
+def _writes_of(attribute: str, resolver: Resolver) -> Iterator[Node]:
+    """On any object, since another thread or a tool may hold this one."""
+    loader = resolver.evaluator.loader
+    files = (file for file in loader.project.search("attribute", attribute) if role_of(file) != "test")
+    for source in filter(None, map(loader.source, files)):
+        for scope in source.scopes_with(f".{attribute}"):
+            stores = (node for node in walk(*scope.node.body) if isinstance(node, nodes.AssignAttr))
+            yield from (node for node in stores if node.attrname == attribute)
