@@ -8,18 +8,30 @@ from heapq import heappop, heappush
 
 from astroid import nodes
 
-from harnessdoc.analysis.callers import CallGraph, Resolver
+from harnessdoc.analysis.callers import MAX_HOPS, CallGraph, Resolver
 from harnessdoc.analysis.handlers import Route, routes_at, routes_to
-from harnessdoc.analysis.listing import role_of
+from harnessdoc.analysis.listing import module_name, role_of
 from harnessdoc.analysis.loader import Loader
 from harnessdoc.analysis.parsing import Unreadable
-from harnessdoc.analysis.scope import changes_in_place
-from harnessdoc.analysis.source import place_of, scope_of, source_of
-from harnessdoc.analysis.syntax import DEFINITIONS, Node, access, last_name, owner, uncalled, walk, written_path
+from harnessdoc.analysis.scope import Event, changes_in_place
+from harnessdoc.analysis.source import place_of, scope_of, source_of, with_nested
+from harnessdoc.analysis.syntax import (
+    DEFINITIONS,
+    Node,
+    Path,
+    access,
+    last_name,
+    owner,
+    uncalled,
+    variables,
+    walk,
+    written_path,
+)
 from harnessdoc.results import Place
 
 GUARDING = ("test", "eval")
 _PROPERTIES = {"property", "cached_property"}
+_NEVER_REGISTER = {*_PROPERTIES, "staticmethod", "classmethod", "abstractmethod", "override", "dataclass", "wraps"}
 _IN_HEADERS = ("Depends(%s", "=%s", "] = %s", "Callable = %s")
 _VIEWS = ("View", "ViewSet", "Resource")
 _CASES_FILE = re.compile(r"""["']([^"'\n]+\.cases\.jsonl)["']""")
@@ -61,38 +73,63 @@ class Guards:
             yield holder
         if not isinstance(holder, nodes.FunctionDef):
             statement = node.statement()
-            targets = getattr(statement, "targets", None) or filter(None, [getattr(statement, "target", None)])
+            targets = getattr(statement, "targets", None) or list(filter(None, [getattr(statement, "target", None)]))
             yield from (name for name in walk(*targets) if isinstance(name, nodes.AssignName))
+            for entry in (name for name in walk(*targets) if isinstance(name, nodes.Subscript)):
+                yield from self._variables(entry)
             if isinstance(statement, nodes.Expr):  # graph.add_node("name", function)
-                yield from _registry(statement.value)
+                yield from self._variables(statement.value)
+                yield from self._remember((statement, "tables"), partial(self._tables, statement.value, node))
             return
-        for decorator in scope_of(holder).decorators:  # @agent.tool
-            name = last_name(uncalled(decorator))
-            # An application with one command runs it unnamed.
-            if "tool" in name or (name == "command" and source_of(holder).text.count(".command(") == 1):
-                yield from _registry(decorator)
-            elif "regist" in written_path(decorator).lower():
-                yield from self._remember((decorator, "tables"), partial(self._tables, decorator, holder))
+        yield from self._registries(holder)
         outer = holder.parent.frame()
         if isinstance(outer, nodes.FunctionDef):
             yield from self._holders(holder)
         elif isinstance(outer, nodes.ClassDef) and self._is_called_implicitly(holder, outer):
             yield outer
+            yield from self._registries(outer)
 
-    def _tables(self, decorator: Node, function: Node) -> list[Node]:
-        """Where a registering decorator keeps the function: in its own object, or in a variable of its module."""
+    def _registries(self, definition: Node) -> Iterator[Node]:
+        """What its decorators hand it to."""
+        for decorator in scope_of(definition).decorators:  # @agent.tool
+            name = last_name(uncalled(decorator))
+            # An application with one command runs it unnamed.
+            if "tool" in name or (name == "command" and source_of(definition).text.count(".command(") == 1):
+                yield from self._variables(decorator)
+            if name not in _NEVER_REGISTER:
+                yield from self._remember((decorator, "tables"), partial(self._tables, decorator, definition))
+
+    def _tables(self, registrar: Node, near: Node) -> list[Node]:
+        """Where a decorator or function keeps what it is given: in its own object, or in a variable of its module."""
         resolver = Resolver(self._loader)
-        makers = resolver.functions_in(uncalled(decorator), resolver.frame(function))
-        scopes = [scope_of(node) for maker in makers for node in (maker, *scope_of(maker).definitions)]
-        binders = (
-            binder
-            for scope in scopes
-            for name, events in scope.events.items()
-            if any(map(changes_in_place, events))
-            for binder in source_of(scope.node).module.locals.get(name, ())
-        )
-        classes = [scope.node.parent.frame() for scope in scopes if scope.receiver]
-        return classes + [binder for binder in binders if isinstance(binder, nodes.AssignName)]
+        makers = resolver.functions_in(uncalled(registrar), resolver.frame(near))
+        scopes = with_nested(map(scope_of, makers))
+        scopes = [scope for scope in scopes if isinstance(scope.node, nodes.FunctionDef)]
+        given = {(name,) for scope in scopes for name in (*scope.parameters, scope.node.name)}
+        says_so = "regist" in written_path(registrar).lower()
+        tables = [scope.node.parent.frame() for scope in scopes if scope.receiver and says_so]
+        for scope in scopes:
+            for name, events in scope.events.items():
+                if any(changes_in_place(event) and (says_so or _stored_by(event) & given) for event in events):
+                    tables += [scope.node.parent.frame()] if name == scope.receiver else self._bound(name, scope.node)
+        return tables
+
+    def _variables(self, use: Node) -> list[Node]:
+        """The module-level variable whose method or entry `use` is."""
+        path, steps = access(uncalled(use))
+        return self._bound(path[0], use) if steps or len(path) > 1 else []
+
+    def _bound(self, name: str, near: Node, hops: int = MAX_HOPS) -> list[Node]:
+        """The assignments behind a module's variable, which it may have imported."""
+        source = source_of(near)
+        binders = source.module.locals.get(name, ())
+        found = [binder for binder in binders if isinstance(binder, nodes.AssignName)]
+        for binder in (binder for binder in binders if hops and isinstance(binder, nodes.ImportFrom)):
+            stem = self._loader.locate(binder.modname, source.file, binder.level or 0)
+            if (file := stem and self._loader.file_of(stem)) and (origin := self._loader.source(file)):
+                original = next(original for original, alias in binder.names if (alias or original) == name)
+                found += self._bound(original, origin.module, hops - 1)
+        return found
 
     def _is_called_implicitly(self, method: Node, cls: Node) -> bool:
         extends_base = any(written_path(call.func) == f"super().{method.name}" for call in scope_of(method).calls)
@@ -112,12 +149,15 @@ class Guards:
         is_property = isinstance(holder, nodes.FunctionDef) and scope_of(holder).decorator_names & _PROPERTIES
         found = (node for node in self._graph.references(holder, roles) if _has_role(node, roles))
         uses = [node for node in found if is_property or self._graph.may_mean(node, holder, resolver)]
-        return uses or list(self._in_headers(holder, roles) if isinstance(owner(holder), nodes.Module) else ())
+        if not isinstance(owner(holder), nodes.Module):
+            return uses
+        return [*(uses or self._in_headers(holder, roles)), *self._in_import_paths(holder, roles)]
 
     def _direct_guard(self, holder: Node) -> Place | None:
         if _is_inline_test(holder):
             return place_of(holder)
-        is_named = any(role_of(file) in GUARDING for file in self._naming(holder))
+        is_renamed = bool(self._loader.project.search("renamed", holder.name))
+        is_named = is_renamed or any(role_of(file) in GUARDING for file in self._naming(holder))
         uses = (node for node in (self._uses(holder, GUARDING) if is_named else ()) if not _is_introspection(node))
         named = next((place_of(node) for node in uses if self._has_cases(source_of(node).file)), None)
         if named or not isinstance(holder, nodes.FunctionDef):
@@ -138,6 +178,19 @@ class Guards:
                     for node in header
                     if isinstance(node, nodes.Name | nodes.Attribute) and last_name(node) == name
                 )
+
+    def _in_import_paths(self, definition: Node, roles: tuple[str, ...]) -> Iterator[Node]:
+        """As in a table of "package.module:function". In a test, such a string names what is mocked."""
+        if "application" not in roles or len(self._naming(definition)) < 2:
+            return
+        module = module_name(source_of(definition).file)
+        endings = tuple(f"{module}{mark}{definition.name}" for mark in ".:")
+        spellings = (ending + quote for ending in endings for quote in "\"'")
+        files = {file for spelling in spellings for file in self._loader.project.search("text", spelling)}
+        for source in filter(None, (self._loader.source(file) for file in sorted(files) if role_of(file) in roles)):
+            for scope in source.scopes_with(definition.name):
+                texts = (node for node in walk(*scope.node.body) if isinstance(node, nodes.Const))
+                yield from (node for node in texts if str(node.value).endswith(endings))
 
     def _place_in(self, file: str, spelling: str) -> Place | None:
         if (source := self._loader.source(file)) is None:
@@ -183,8 +236,15 @@ def _is_introspection(node: Node) -> bool:
     return last_name(node.parent).startswith("__")
 
 
-def _registry(call: Node) -> list[Node]:
-    """The module-level variable whose method `call` is."""
-    path, _ = access(uncalled(call))
-    binders = source_of(call).module.locals.get(path[0], ()) if len(path) > 1 else ()
-    return [binder for binder in binders if isinstance(binder, nodes.AssignName)]
+def _stored_by(change: Event) -> set[Path]:
+    """The variables that it puts in a container as they are, and not as the argument of a call."""
+    values = (
+        change.node.args
+        if isinstance(change.node, nodes.Call)
+        else [getattr(change.node.statement(), "value", change.node)]
+    )
+    return variables(*(value for value in values if not _calls_function(value)))
+
+
+def _calls_function(value: Node) -> bool:
+    return isinstance(value, nodes.Call) and not last_name(value.func)[:1].isupper()

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from astroid import nodes
 
@@ -18,18 +18,17 @@ _ALIAS = re.compile(r"\b(\w+) as (\w+)")
 
 def mentions(source: Source, name: str, within: Node = None) -> list[Node]:
     """The names and attributes spelled `name`, or as an import renames it."""
-    aliases = {
-        alias
-        for line in source.lines_holding(f"{name} as")
-        for original, alias in _ALIAS.findall(line)
-        if original == name
-    }
     return [
         node
-        for spelling in sorted({name, *aliases})
+        for spelling in sorted({name, *_aliases(source, name)})
         for scope in source.scopes_with(spelling, within)
         for node in scope.references.get(spelling, ())
     ]
+
+
+def _aliases(source: Source, name: str) -> set[str]:
+    lines = source.lines_holding(f"{name} as")
+    return {alias for line in lines for original, alias in _ALIAS.findall(line) if original == name}
 
 
 class References:
@@ -42,14 +41,32 @@ class References:
         source = source_of(holder)
         if not isinstance(holder, nodes.Module):
             return [node for node in mentions(source, name, holder) if isinstance(node, nodes.Name)]
+        found: list[Node] = []
+        exports = [(name, source.file)]
+        for spelling, home in exports:
+            files = self._reached_by(spelling, home)
+            found += self._in_files(files, spelling, roles)
+            exports += [export for export in self._renamed_in(files, spelling) if export not in exports]
+        return list(dict.fromkeys(found))
+
+    def _renamed_in(self, files: set[str], name: str) -> Iterator[tuple[str, str]]:
+        """Each (g, file) where the file passes `name` on with `from .module import name as g`."""
+        renaming = files.intersection(self._search("renamed", name)) if len(files) > 1 else ()
+        for source in filter(None, map(self._loader.source, sorted(renaming))):
+            for alias in sorted(_aliases(source, name) - {name}):
+                if any(isinstance(binder, nodes.ImportFrom) for binder in source.module.locals.get(alias, ())):
+                    yield alias, source.file
+
+    def _reached_by(self, name: str, home: str) -> set[str]:
+        """`home`, and the files that may get `name` from it."""
         importers = set(self._search("import", name))
-        files, exporters = {source.file}, {source.file}
+        files, exporters = {home}, {home}
         while exporters:  # A module that imports the name passes it on.
             reaching = {file for exporter in exporters for file in self._importing(exporter, name, importers)}
             exporters = (reaching & importers | {file for file in reaching if file.endswith("__init__.py")}) - files
             exporters.difference_update(self._search("function", name) if exporters else ())
             files |= reaching
-        return self._in_files(files, name, roles)
+        return files
 
     def _importing(self, exporter: str, name: str, importers: set[str]) -> set[str]:
         """The files that may get `name` from this module."""
