@@ -8,11 +8,13 @@ from heapq import heappop, heappush
 
 from astroid import nodes
 
-from harnessdoc.analysis.callers import MAX_HOPS, CallGraph, Resolver
-from harnessdoc.analysis.handlers import Route, routes_at, routes_to
+from harnessdoc.analysis.callers import MAX_HOPS, RESOLVING_STEPS, CallGraph, Resolver
+from harnessdoc.analysis.edges import Way, is_untyped
+from harnessdoc.analysis.handlers import Route, commands_of, routes_at, routes_to
 from harnessdoc.analysis.listing import module_name, role_of
 from harnessdoc.analysis.loader import Loader
 from harnessdoc.analysis.parsing import Unreadable
+from harnessdoc.analysis.references import mentions
 from harnessdoc.analysis.scope import Event, changes_in_place
 from harnessdoc.analysis.source import place_of, scope_of, source_of, with_nested
 from harnessdoc.analysis.syntax import (
@@ -20,6 +22,7 @@ from harnessdoc.analysis.syntax import (
     Node,
     Path,
     access,
+    is_called,
     last_name,
     owner,
     uncalled,
@@ -27,12 +30,15 @@ from harnessdoc.analysis.syntax import (
     walk,
     written_path,
 )
+from harnessdoc.analysis.values import Opaque, Value
 from harnessdoc.results import Place
 
 GUARDING = ("test", "eval")
 _PROPERTIES = {"property", "cached_property"}
 _NEVER_REGISTER = {*_PROPERTIES, "staticmethod", "classmethod", "abstractmethod", "override", "dataclass", "wraps"}
 _IN_HEADERS = ("Depends(%s", "=%s", "] = %s", "Callable = %s")
+_RUN_BY_CALL = {"run", "_run", "call", "_call", "invoke", "execute"}
+_MODULE_LOADERS = ("module_from_spec", "load_module", "import_module", "importorskip")
 _VIEWS = ("View", "ViewSet", "Resource")
 _CASES_FILE = re.compile(r"""["']([^"'\n]+\.cases\.jsonl)["']""")
 
@@ -150,19 +156,33 @@ class Guards:
         found = (node for node in self._graph.references(holder, roles) if _has_role(node, roles))
         uses = [node for node in found if is_property or self._graph.may_mean(node, holder, resolver)]
         if not isinstance(owner(holder), nodes.Module):
-            return uses
-        return [*(uses or self._in_headers(holder, roles)), *self._in_import_paths(holder, roles)]
+            return [*uses, *self._calls_of_instances(holder, roles, resolver)]
+        by_text = self._on_loaded_modules(holder, resolver) if "test" in roles else self._in_import_paths(holder, roles)
+        return [*(uses or self._in_headers(holder, roles)), *by_text]
+
+    def _calls_of_instances(self, method: Node, roles: tuple[str, ...], resolver: Resolver) -> Iterator[Node]:
+        """As in `Model()(text)`, where a library's base class passes the call on to `run`."""
+        family = [owner(method)] if method.name in _RUN_BY_CALL and isinstance(owner(method), nodes.ClassDef) else []
+        for cls in family:
+            family += [subclass for subclass in self._graph.subclasses(cls) if subclass not in family]
+            resolver.evaluator.renew_budget(RESOLVING_STEPS)
+            if resolver.evaluator.objects.outside_bases(resolver.evaluator.entries.class_of(cls)):
+                made = (name.parent for name in self._graph.references(cls, roles) if is_called(name))
+                edges = (edge for call in made if _has_role(call, roles) for edge in self._graph.uses(call, resolver))
+                yield from (edge.node for edge in edges if edge.way is Way.CALLED)
 
     def _direct_guard(self, holder: Node) -> Place | None:
         if _is_inline_test(holder):
             return place_of(holder)
         is_renamed = bool(self._loader.project.search("renamed", holder.name))
-        is_named = is_renamed or any(role_of(file) in GUARDING for file in self._naming(holder))
+        is_unspelled = is_renamed or holder.name in _RUN_BY_CALL
+        is_named = is_unspelled or any(role_of(file) in GUARDING for file in self._naming(holder))
         uses = (node for node in (self._uses(holder, GUARDING) if is_named else ()) if not _is_introspection(node))
         named = next((place_of(node) for node in uses if self._has_cases(source_of(node).file)), None)
-        if named or not isinstance(holder, nodes.FunctionDef):
-            return named
-        return self._by_route(routes_to(holder))
+        commands = self._remember("commands", partial(commands_of, self._loader.project))
+        installed = commands.get((module_name(source_of(holder).file), holder.name), ())
+        own = routes_to(holder) if isinstance(holder, nodes.FunctionDef) else ()
+        return named or self._by_route((*own, *installed))
 
     def _in_headers(self, function: Node, roles: tuple[str, ...]) -> Iterator[Node]:
         """As in `Depends(function)`, `ask=function` and `parametrize`. No scope indexes a function's header."""
@@ -181,7 +201,7 @@ class Guards:
 
     def _in_import_paths(self, definition: Node, roles: tuple[str, ...]) -> Iterator[Node]:
         """As in a table of "package.module:function". In a test, such a string names what is mocked."""
-        if "application" not in roles or len(self._naming(definition)) < 2:
+        if len(self._naming(definition)) < 2:
             return
         module = module_name(source_of(definition).file)
         endings = tuple(f"{module}{mark}{definition.name}" for mark in ".:")
@@ -191,6 +211,20 @@ class Guards:
             for scope in source.scopes_with(definition.name):
                 texts = (node for node in walk(*scope.node.body) if isinstance(node, nodes.Const))
                 yield from (node for node in texts if str(node.value).endswith(endings))
+
+    def _on_loaded_modules(self, definition: Node, resolver: Resolver) -> Iterator[Node]:
+        """As in `script = load("tools/script.py")`, then `script.function()`. The test must spell part of the path."""
+        search = self._loader.project.search
+        files = [file for file in search("attribute", definition.name) if role_of(file) in GUARDING]
+        if not files or not any(role_of(file) in GUARDING for word in _MODULE_LOADERS for file in search("word", word)):
+            return
+        parts = source_of(definition).file.removesuffix(".py").split("/")[-3:]
+        quoted = re.compile(rf"""["'/.](?:{"|".join(map(re.escape, parts))})(?:\.py)?["']""")
+        for source in filter(None, map(self._loader.source, files)):
+            for node in mentions(source, definition.name) if quoted.search(source.text) else ():
+                is_on_variable = is_called(node) and isinstance(getattr(node, "expr", None), nodes.Name)
+                if is_on_variable and any(map(_may_be_loaded, resolver.options(node.expr))):
+                    yield node
 
     def _place_in(self, file: str, spelling: str) -> Place | None:
         if (source := self._loader.source(file)) is None:
@@ -226,6 +260,10 @@ def _is_inline_test(holder: Node) -> bool:
     """A test in the file that it tests. Without an assertion, `test_connection` is a health check."""
     is_named_so = isinstance(holder, nodes.FunctionDef) and holder.name.startswith("test_")
     return is_named_so and any(isinstance(node, nodes.Assert) for node in walk(*scope_of(holder).node.body))
+
+
+def _may_be_loaded(value: Value) -> bool:
+    return is_untyped(value) or (type(value) is Opaque and value.name in _MODULE_LOADERS)
 
 
 def _has_role(node: Node, roles: tuple[str, ...]) -> bool:

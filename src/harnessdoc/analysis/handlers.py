@@ -1,4 +1,4 @@
-"""How a test client or a command runner names a handler: by its URL path or its command name."""
+"""How a test client or a command runner names a handler: by its URL path, its command name or its file."""
 
 import posixpath
 import re
@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from astroid import nodes
 
+from harnessdoc.analysis.project import Project
 from harnessdoc.analysis.searching import Use
 from harnessdoc.analysis.source import scope_of, source_of
 from harnessdoc.analysis.syntax import Node, ancestry, last_name, owner
@@ -18,8 +19,12 @@ _CLIENTS: Drivers = tuple(("attribute", name) for name in (*_VERBS, "websocket_c
 _RUNNERS: Drivers = (("attribute", "invoke"),)
 _DJANGO_RUNNERS: Drivers = (("word", "call_command"),)
 _URL_BUILDERS: Drivers = (("word", "url_for"), ("word", "url_path_for"))
-_SCRIPT_RUNNERS: Drivers = (("word", "AppTest"), ("word", "run_path"))
+_PROCESSES: Drivers = (("word", "subprocess"), ("word", "pexpect"), ("word", "script_runner"))
+_SCRIPT_RUNNERS: Drivers = (("word", "AppTest"), ("word", "run_path"), *_PROCESSES)
 _DJANGO_COMMAND = re.compile(r"management/commands/(\w+)\.py$")
+_MODULE_FLAGS = ('-m", "%s"', "-m', '%s'", "-m %s ", '-m %s"')
+_MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg")
+_ENTRY_POINT = re.compile(r"""([\w-]+)["']? *= *["']?([\w.]+):(\w+)""")
 _URL_TABLES = ("path", "re_path", "add_url_rule", "add_api_route", "add_route", "Route", "register")
 
 
@@ -45,14 +50,31 @@ def routes_to(function: Node) -> Iterator[Route]:
 
 def routes_at(handler: Node) -> Iterator[Route]:
     """For a handler that is named in a table of URLs, as in `path("ask/", views.ask, name="ask")`, or a script."""
-    if isinstance(owner(handler), nodes.Module):
-        yield from _ending(posixpath.basename(source_of(handler).file), _SCRIPT_RUNNERS)
+    file = source_of(handler).file
+    if isinstance(owner(handler), nodes.Module) and not file.endswith("__init__.py"):
+        yield from _ending(posixpath.basename(file), _SCRIPT_RUNNERS)
+        yield from _run_as_module(file.removesuffix(".py").removesuffix("/__main__").split("/"))
     for _, call in ancestry(handler):
         if isinstance(call, nodes.Call) and last_name(call.func) in _URL_TABLES:
             if path := _fixed_start(_first_text(call) or "").strip("^$/"):
                 yield Route(f"/{path}", _CLIENTS)
             if name := _name_option(call):
                 yield from _ending(name, _CLIENTS)
+
+
+def commands_of(project: Project) -> dict[tuple[str, str], list[Route]]:
+    """The commands that the project installs, by the module and the name of what each one runs."""
+    commands: dict[tuple[str, str], list[Route]] = {}
+    for file in (file for name in _MANIFESTS for file in project.named(name) if project.readable(file)):
+        for command, module, name in _ENTRY_POINT.findall(project.read(file).decode(errors="replace")):
+            commands.setdefault((module.rpartition(".")[2], name), []).extend(_quoted(command, _PROCESSES))
+    return commands
+
+
+def _run_as_module(path: list[str]) -> Iterator[Route]:
+    """As in `python -m package.module`, from any of the folders above it."""
+    for name in (".".join(path[start:]) for start in range(len(path))):
+        yield from (Route(form % name, _PROCESSES) for form in _MODULE_FLAGS)
 
 
 def _name_option(call: Node) -> str | None:
