@@ -218,7 +218,8 @@ class Guards:
         files = [file for file in search("attribute", definition.name) if role_of(file) in GUARDING]
         if not files or not any(role_of(file) in GUARDING for word in _MODULE_LOADERS for file in search("word", word)):
             return
-        parts = source_of(definition).file.removesuffix(".py").split("/")[-3:]
+        is_unique = len(search("function", definition.name)) == 1  # Then a folder's name is enough.
+        parts = source_of(definition).file.removesuffix(".py").split("/")[-3 if is_unique else -1 :]
         quoted = re.compile(rf"""["'/.](?:{"|".join(map(re.escape, parts))})(?:\.py)?["']""")
         for source in filter(None, map(self._loader.source, files)):
             for node in mentions(source, definition.name) if quoted.search(source.text) else ():

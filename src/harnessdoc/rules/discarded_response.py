@@ -4,8 +4,8 @@ Finds a response that is overwritten, or dropped by `finally: return`, before an
 ## Why it matters
 The request is paid for, and its answer is never used.
 
-It stays silent if anything reads the response, its usage included, if the second call is a retry or fallback, and in
-a warm-up, health check or test.
+It stays silent if anything reads the response, its usage included, if a callback gets it, if the second call is a retry
+or fallback, and in a warm-up, health check or test.
 
 ## Example
 ```python

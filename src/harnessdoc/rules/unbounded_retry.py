@@ -5,7 +5,8 @@ the handler, `tenacity` with no `stop`, or `backoff` with no `max_tries` or `max
 ## Why it matters
 A request that times out, or whose reply never parses, is billed on each attempt, and nothing ends the attempts.
 
-It stays silent if a counter, deadline or re-raise bounds the retries, or if each round waits for new input.
+It stays silent if a counter, deadline or re-raise bounds the retries, or if each round waits for new input. The limit
+may be in a callback or in a subclass's hook, or come from `signal.alarm` or tenacity's `retry_with(stop=...)`.
 
 ## Example
 ```python

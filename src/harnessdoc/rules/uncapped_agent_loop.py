@@ -6,7 +6,7 @@ A model that keeps asking for tools, or never gives the expected answer, runs fo
 re-sends a longer history.
 
 It stays silent if a turn counter, budget or deadline ends the loop, if a counter takes the tools away, or if each round
-waits for a person or a queue.
+waits for a person or a queue. The cap may be in a callback or in a subclass's hook, and `signal.alarm` is a deadline.
 
 ## Example
 ```python

@@ -30,6 +30,8 @@ def flag_set_by_reply(loop: Node, calls: Sequence[Node], resolver: Resolver) -> 
     step = owner(call)
     if steps or len(flag) != 2 or flag[0] != receiver or access(calls[-1].func)[0] != (receiver, step.name):
         return None
+    if resolver.evaluator.loader.project.search("text", f"def {flag[1]}("):  # It may be a property.
+        return None
     flows = Flows(step.body, call)
     conditions = Conditions(step, flows, resolver)
     writes = [node for node in flows.nodes if isinstance(node, nodes.AssignAttr) and access(node)[0] == flag]
@@ -37,9 +39,7 @@ def flag_set_by_reply(loop: Node, calls: Sequence[Node], resolver: Resolver) -> 
     exits = (node for node in flows.nodes if isinstance(node, nodes.Raise | nodes.Assert) or ends_process(node))
     if not endings or not all(_only_reply_decides(node, conditions) for node in (*endings, *exits)):
         return None
-    if any(
-        _uses_something_up(inner) or is_paced_or_limited(owner(inner).body, inner, resolver) for inner in calls[:-1]
-    ):
+    if any(_may_run_out(inner, resolver) for inner in calls[:-1]):
         return None
     others = (write for write in _writes_of(flag[1], resolver) if write not in writes)
     return None if any(_may_end(write, is_negated) and owner(write).name != "__init__" for write in others) else flag
@@ -55,17 +55,19 @@ def _only_reply_decides(node: Node, conditions: Conditions) -> bool:
     tests = [test for test, _ in (*branches_taken(node), *early_exits(node))]
     if isinstance(statement, nodes.Assert):
         tests.append(statement.test)
-    elif not isinstance(statement, nodes.Raise | nodes.Expr) and not isinstance(statement.value, nodes.Const):
-        tests.append(statement.value)
+    elif isinstance(node, nodes.AssignAttr):
+        if not isinstance(node.parent, nodes.Assign):
+            return False
+        tests += [] if isinstance(statement.value, nodes.Const) else [statement.value]
     return bool(tests) and all(map(conditions.reads_only_reply, tests))
 
 
-def _uses_something_up(call: Node) -> bool:
-    """A stored count or a shrinking list may end the rounds in a way that no test shows."""
-    return any(
-        (isinstance(node, nodes.AugAssign) and isinstance(node.value, nodes.Const)) or shrinks(node)
-        for node in walk(*owner(call).body)
-    )
+def _may_run_out(call: Node, resolver: Resolver) -> bool:
+    """A wait, a stored count or a shrinking list in its function may end the rounds in a way that no test shows."""
+    function = owner(call)
+    flows = Flows(function.body, call)
+    counts = any(len(path) > 1 for path in Conditions(function, flows, resolver).counters)
+    return counts or any(map(shrinks, flows.nodes)) or is_paced_or_limited(function.body, call, resolver)
 
 
 def _writes_of(attribute: str, resolver: Resolver) -> Iterator[Node]:

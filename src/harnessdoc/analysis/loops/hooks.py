@@ -10,12 +10,14 @@ from harnessdoc.analysis.edges import Edge, is_untyped
 from harnessdoc.analysis.evaluator import Evaluator
 from harnessdoc.analysis.loops.limits import MAX_HELPER_DEPTH, compares_amount, enforces_limit, may_be_own
 from harnessdoc.analysis.loops.listeners import listeners_of
+from harnessdoc.analysis.loops.taint import Flows
 from harnessdoc.analysis.source import scope_of
 from harnessdoc.analysis.syntax import (
     LOOPS,
     Node,
     ancestry,
     branches_taken,
+    early_exits,
     ends_process,
     last_name,
     owner,
@@ -34,6 +36,7 @@ class Hooks:
         self._resolver = resolver
         self._evaluator = Evaluator(resolver.evaluator.loader, graph)  # It knows what callers pass.
         self._in_call = cache(self._call_may_end)
+        self._in_override = cache(self._override_may_end)
         self._in_listeners = cache(self._listener_may_end)
 
     def may_end(self, loop: Node, route: Sequence[Edge]) -> bool:
@@ -42,7 +45,18 @@ class Hooks:
         inner = (call for edge in route[:-1] for call in scope_of(owner(edge.node)).calls)
         calls = dict.fromkeys((*_calls_in(repeated), *inner))
         on_route = {edge.node for edge in route}
-        return self._in_listeners(route[0]) or any(self._in_call(call, 0) for call in calls if call not in on_route)
+        return (
+            self._in_listeners(route[0])
+            or any(self._in_override(edge.callee) for edge in route[1:])
+            or any(self._in_call(call, 0) for call in calls if call not in on_route)
+        )
+
+    def _override_may_end(self, callee: Node) -> bool:
+        """A subclass may count the steps before it hands on to `super()`."""
+        if not isinstance(callee, nodes.Attribute) or last_name(callee.expr) != scope_of(owner(callee)).receiver:
+            return False
+        methods = (value.node for value in self._callables(callee) if type(value) is Function)
+        return any(isinstance(method, nodes.FunctionDef) and enforces_limit(method) for method in methods)
 
     def _call_may_end(self, call: Node, depth: int) -> bool:
         decides = _is_verdict(call)
@@ -130,15 +144,17 @@ def _is_verdict(node: Node) -> bool:
 
 
 def _may_give_up(hook: Node) -> bool:
-    """It enforces a limit, or raises for a reason that its arguments do not hold."""
+    """It enforces a limit, raises at once, or raises on some state that it keeps between calls."""
     if not isinstance(hook, nodes.FunctionDef):
         return False
     scope = scope_of(hook)
     own = set(hook.locals) - scope.outer_names - {scope.receiver}
-    for node in walk(*hook.body):
+    flows = Flows(hook.body, hook)
+    kept = {path for path in flows.changed if path[0] not in own}
+    for node in flows.nodes:
         is_exit = isinstance(node, nodes.Raise) and last_name(uncalled(node.exc)) != "NotImplementedError"
         if (is_exit or ends_process(node)) and not any(isinstance(up, nodes.ExceptHandler) for _, up in ancestry(node)):
-            read = variables(*(test for test, _ in branches_taken(node)))
-            if not read or any(path[0] not in own for path in read):
+            tests = [test for test, _ in (*branches_taken(node), *early_exits(node))]
+            if (node.parent is hook and not tests) or variables(*tests) & kept:
                 return True
     return enforces_limit(hook)
