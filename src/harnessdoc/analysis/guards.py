@@ -14,7 +14,7 @@ from harnessdoc.analysis.handlers import Route, commands_of, routes_at, routes_t
 from harnessdoc.analysis.listing import module_name, role_of
 from harnessdoc.analysis.loader import Loader
 from harnessdoc.analysis.parsing import Unreadable
-from harnessdoc.analysis.references import mentions
+from harnessdoc.analysis.references import extends_base, mentions
 from harnessdoc.analysis.scope import Event, changes_in_place
 from harnessdoc.analysis.source import place_of, scope_of, source_of, with_nested
 from harnessdoc.analysis.syntax import (
@@ -138,8 +138,7 @@ class Guards:
         return found
 
     def _is_called_implicitly(self, method: Node, cls: Node) -> bool:
-        extends_base = any(written_path(call.func) == f"super().{method.name}" for call in scope_of(method).calls)
-        if extends_base or method.name.startswith("__") or method.name == "forward":
+        if extends_base(method) or method.name.startswith("__") or method.name == "forward":
             return True
         if any(last_name(base).endswith(_VIEWS) for base in cls.bases):
             return True

@@ -8,8 +8,8 @@ from astroid import nodes
 
 from harnessdoc.analysis.listing import module_name, role_of
 from harnessdoc.analysis.loader import Loader
-from harnessdoc.analysis.source import Source, source_of
-from harnessdoc.analysis.syntax import Node, owner
+from harnessdoc.analysis.source import Source, scope_of, source_of
+from harnessdoc.analysis.syntax import Node, owner, written_path
 
 # Past this many files a method's name says little, and a file must also name the class or its module.
 COMMON_NAME_FILES = 12
@@ -24,6 +24,10 @@ def mentions(source: Source, name: str, within: Node = None) -> list[Node]:
         for scope in source.scopes_with(spelling, within)
         for node in scope.references.get(spelling, ())
     ]
+
+
+def extends_base(method: Node) -> bool:
+    return any(written_path(call.func) == f"super().{method.name}" for call in scope_of(method).calls)
 
 
 def _aliases(source: Source, name: str) -> set[str]:

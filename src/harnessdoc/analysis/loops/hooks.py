@@ -11,6 +11,7 @@ from harnessdoc.analysis.evaluator import Evaluator
 from harnessdoc.analysis.loops.limits import MAX_HELPER_DEPTH, compares_amount, enforces_limit, may_be_own
 from harnessdoc.analysis.loops.listeners import listeners_of
 from harnessdoc.analysis.loops.taint import Flows
+from harnessdoc.analysis.references import extends_base
 from harnessdoc.analysis.source import scope_of
 from harnessdoc.analysis.syntax import (
     LOOPS,
@@ -56,7 +57,10 @@ class Hooks:
         if not isinstance(callee, nodes.Attribute) or last_name(callee.expr) != scope_of(owner(callee)).receiver:
             return False
         methods = (value.node for value in self._callables(callee) if type(value) is Function)
-        return any(isinstance(method, nodes.FunctionDef) and enforces_limit(method) for method in methods)
+        return any(
+            isinstance(method, nodes.FunctionDef) and extends_base(method) and enforces_limit(method)
+            for method in methods
+        )
 
     def _call_may_end(self, call: Node, depth: int) -> bool:
         decides = _is_verdict(call)
