@@ -44,6 +44,7 @@ class Loop(NamedTuple):
 
     place: Place
     form: str  # For messages: "loop", "recursion", "tenacity decorator".
+    is_nested: bool = False  # It is several loops in one, as a comprehension with two `for` clauses is.
     retries_forever: bool = False
     only_model_ends_it: bool = False
     one_request_per_item: bool = False  # The rounds are independent, and the data decides how many there are.

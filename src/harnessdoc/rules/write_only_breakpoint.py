@@ -49,7 +49,7 @@ def check(site: CallSite, request: Request, context: Context) -> Iterator[Proble
         or request.has_twin
     )
     # Each item of a loop may be asked several questions.
-    is_nested = len(request.loops) > 1 or any(loop.form == "nested comprehension" for loop in request.loops)
+    is_nested = len(request.loops) > 1 or any(loop.is_nested for loop in request.loops)
     cached, rest = {segment.text for segment in varying}, segments[first + 1 :]
     question = () if any(segment.text in cached for segment in rest) else rest
     if (question and request.has_twin) or (is_nested and any(segment.per_item for segment in question)):

@@ -51,8 +51,9 @@ class Loops:
             elif isinstance(parent, nodes.For) and child in parent.body:
                 yield parent, self._for(parent, call)
             elif isinstance(parent, COMPREHENSIONS) and child is not parent.generators[0]:
-                form = "nested comprehension" if parent.generators[1:] else "comprehension"
-                yield parent, Loop(place_of(parent), form)
+                is_nested = len(parent.generators) > 1
+                form = "nested comprehension" if is_nested else "comprehension"
+                yield parent, Loop(place_of(parent), form, is_nested=is_nested)
             elif isinstance(parent, nodes.Lambda) and not isinstance(parent, nodes.FunctionDef) and follow:
                 for use in self._graph.uses(parent, self._resolver, hops=0):
                     yield from self._of_use(use)
