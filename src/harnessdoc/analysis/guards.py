@@ -8,34 +8,27 @@ from heapq import heappop, heappush
 
 from astroid import nodes
 
-from harnessdoc.analysis.callers import MAX_HOPS, RESOLVING_STEPS, CallGraph, Resolver
+from harnessdoc.analysis.callers import RESOLVING_STEPS, CallGraph, Resolver
 from harnessdoc.analysis.edges import Way, is_untyped
 from harnessdoc.analysis.handlers import Route, commands_of, routes_at, routes_to
 from harnessdoc.analysis.listing import module_name, role_of
 from harnessdoc.analysis.loader import Loader
 from harnessdoc.analysis.parsing import Unreadable
 from harnessdoc.analysis.references import extends_base, mentions
-from harnessdoc.analysis.scope import Event, changes_in_place
-from harnessdoc.analysis.source import place_of, scope_of, source_of, with_nested
+from harnessdoc.analysis.registries import PROPERTIES, Registries
+from harnessdoc.analysis.source import place_of, scope_of, source_of
 from harnessdoc.analysis.syntax import (
     DEFINITIONS,
     Node,
-    Path,
-    access,
     is_called,
     last_name,
     owner,
-    uncalled,
-    variables,
     walk,
-    written_path,
 )
 from harnessdoc.analysis.values import Opaque, Value
 from harnessdoc.results import Place
 
 GUARDING = ("test", "eval")
-_PROPERTIES = {"property", "cached_property"}
-_NEVER_REGISTER = {*_PROPERTIES, "staticmethod", "classmethod", "abstractmethod", "override", "dataclass", "wraps"}
 _IN_HEADERS = ("Depends(%s", "=%s", "] = %s", "Callable = %s")
 _RUN_BY_CALL = {"run", "_run", "call", "_call", "invoke", "execute"}
 _MODULE_LOADERS = ("module_from_spec", "load_module", "import_module", "importorskip")
@@ -48,6 +41,7 @@ class Guards:
         self._loader = loader
         self._graph = graph
         self._remember = loader.project.remember
+        self._registries = Registries(loader)
 
     def reaching(self, node: Node) -> Place | None:
         if role_of(source_of(node).file) in GUARDING:
@@ -82,60 +76,17 @@ class Guards:
             targets = getattr(statement, "targets", None) or list(filter(None, [getattr(statement, "target", None)]))
             yield from (name for name in walk(*targets) if isinstance(name, nodes.AssignName))
             for entry in (name for name in walk(*targets) if isinstance(name, nodes.Subscript)):
-                yield from self._variables(entry)
+                yield from self._registries.behind(entry)
             if isinstance(statement, nodes.Expr):  # graph.add_node("name", function)
-                yield from self._variables(statement.value)
-                yield from self._remember((statement, "tables"), partial(self._tables, statement.value, node))
+                yield from self._registries.filled_by(statement, node)
             return
-        yield from self._registries(holder)
+        yield from self._registries.holding(holder)
         outer = holder.parent.frame()
         if isinstance(outer, nodes.FunctionDef):
             yield from self._holders(holder)
         elif isinstance(outer, nodes.ClassDef) and self._is_called_implicitly(holder, outer):
             yield outer
-            yield from self._registries(outer)
-
-    def _registries(self, definition: Node) -> Iterator[Node]:
-        """What its decorators hand it to."""
-        for decorator in scope_of(definition).decorators:  # @agent.tool
-            name = last_name(uncalled(decorator))
-            # An application with one command runs it unnamed.
-            if "tool" in name or (name == "command" and source_of(definition).text.count(".command(") == 1):
-                yield from self._variables(decorator)
-            if name not in _NEVER_REGISTER:
-                yield from self._remember((decorator, "tables"), partial(self._tables, decorator, definition))
-
-    def _tables(self, registrar: Node, near: Node) -> list[Node]:
-        """Where a decorator or function keeps what it is given: in its own object, or in a variable of its module."""
-        resolver = Resolver(self._loader)
-        makers = resolver.functions_in(uncalled(registrar), resolver.frame(near))
-        scopes = with_nested(map(scope_of, makers))
-        scopes = [scope for scope in scopes if isinstance(scope.node, nodes.FunctionDef)]
-        given = {(name,) for scope in scopes for name in (*scope.parameters, scope.node.name)}
-        says_so = "regist" in written_path(registrar).lower()
-        tables = [scope.node.parent.frame() for scope in scopes if scope.receiver and says_so]
-        for scope in scopes:
-            for name, events in scope.events.items():
-                if any(changes_in_place(event) and (says_so or _stored_by(event) & given) for event in events):
-                    tables += [scope.node.parent.frame()] if name == scope.receiver else self._bound(name, scope.node)
-        return tables
-
-    def _variables(self, use: Node) -> list[Node]:
-        """The module-level variable whose method or entry `use` is."""
-        path, steps = access(uncalled(use))
-        return self._bound(path[0], use) if steps or len(path) > 1 else []
-
-    def _bound(self, name: str, near: Node, hops: int = MAX_HOPS) -> list[Node]:
-        """The assignments behind a module's variable, which it may have imported."""
-        source = source_of(near)
-        binders = source.module.locals.get(name, ())
-        found = [binder for binder in binders if isinstance(binder, nodes.AssignName)]
-        for binder in (binder for binder in binders if hops and isinstance(binder, nodes.ImportFrom)):
-            stem = self._loader.locate(binder.modname, source.file, binder.level or 0)
-            if (file := stem and self._loader.file_of(stem)) and (origin := self._loader.source(file)):
-                original = next(original for original, alias in binder.names if (alias or original) == name)
-                found += self._bound(original, origin.module, hops - 1)
-        return found
+            yield from self._registries.holding(outer)
 
     def _is_called_implicitly(self, method: Node, cls: Node) -> bool:
         if extends_base(method) or method.name.startswith("__") or method.name == "forward":
@@ -151,7 +102,7 @@ class Guards:
         if not isinstance(holder, DEFINITIONS):
             return [node for node in self._graph.variable_references(holder, roles) if _has_role(node, roles)]
         resolver = Resolver(self._loader)
-        is_property = isinstance(holder, nodes.FunctionDef) and scope_of(holder).decorator_names & _PROPERTIES
+        is_property = isinstance(holder, nodes.FunctionDef) and scope_of(holder).decorator_names & PROPERTIES
         found = (node for node in self._graph.references(holder, roles) if _has_role(node, roles))
         uses = [node for node in found if is_property or self._graph.may_mean(node, holder, resolver)]
         if not isinstance(owner(holder), nodes.Module):
@@ -272,17 +223,3 @@ def _has_role(node: Node, roles: tuple[str, ...]) -> bool:
 
 def _is_introspection(node: Node) -> bool:
     return last_name(node.parent).startswith("__")
-
-
-def _stored_by(change: Event) -> set[Path]:
-    """The variables that it puts in a container as they are, and not as the argument of a call."""
-    values = (
-        change.node.args
-        if isinstance(change.node, nodes.Call)
-        else [getattr(change.node.statement(), "value", change.node)]
-    )
-    return variables(*(value for value in values if not _calls_function(value)))
-
-
-def _calls_function(value: Node) -> bool:
-    return isinstance(value, nodes.Call) and not last_name(value.func)[:1].isupper()
