@@ -1,13 +1,15 @@
 """The time from an edit to its diagnostics, against an uncached `check`, and the server's memory over many edits.
 
-Usage: python benchmarks/lsp.py PROJECT FILE... [--edits 500] [--pause 0.25]
+Usage: python benchmarks/lsp.py PROJECT [FILE...] [--edits 500] [--pause 0.25]
 
-Each FILE, relative to PROJECT, is edited in the client only. Memory is read from /proc, so this needs Linux.
+Each FILE, relative to PROJECT, is edited in the client only. With none, a seeded sample of files, drawn by their size,
+gets a few edits each. Memory is read from /proc, so this needs Linux.
 """
 
 import argparse
 import asyncio
 import os
+import random
 import statistics
 import time
 from pathlib import Path
@@ -15,6 +17,9 @@ from pathlib import Path
 from lsprotocol import types
 from pygls.lsp.client import LanguageClient
 from timing import FINDINGS_OR_NONE, HARNESSDOC, scratch_folder, timed_with_empty_cache
+
+SAMPLED_FILES, EDITS_OF_EACH = 40, 5
+TARGET = 0.2
 
 
 def uncached_check(project: Path) -> float:
@@ -57,13 +62,29 @@ async def edit(project: Path, file: str, edits: int, pause: float) -> tuple[list
     return seconds, memory
 
 
+def over_a_sample(project: Path, pause: float) -> None:
+    files = sorted(project.rglob("*.py"))
+    drawn = random.Random(1).choices(files, [file.stat().st_size for file in files], k=SAMPLED_FILES)
+    ratios = []
+    with scratch_folder():
+        uncached_check(project)  # Compiles it.
+        for file in (path.relative_to(project).as_posix() for path in drawn):
+            seconds, _ = asyncio.run(edit(project, file, EDITS_OF_EACH, pause))
+            ratios.append((statistics.median(seconds) / uncached_check(project), file))
+    median, within = statistics.median(ratio for ratio, _ in ratios), sum(ratio <= TARGET for ratio, _ in ratios)
+    worst, its_file = max(ratios)
+    print(f"{len(drawn)} files: median {median:.2f}, {within} within {TARGET}, worst {worst:.2f} ({its_file})")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("project", type=lambda text: Path(text).resolve())
-    parser.add_argument("files", nargs="+")
+    parser.add_argument("files", nargs="*")
     parser.add_argument("--edits", type=int, default=500)
     parser.add_argument("--pause", type=float, default=0.25, help="seconds between an answer and the next edit")
     args = parser.parse_args()
+    if not args.files:
+        over_a_sample(args.project, args.pause)
     for file in args.files:
         with scratch_folder():
             uncached_check(args.project)  # Compiles it.
