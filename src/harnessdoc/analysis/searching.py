@@ -12,12 +12,8 @@ Use = Literal["word", "attribute", "import", "module", "definition", "function",
 _WORD_BYTES = bytes(byte if chr(byte).isalnum() or byte == ord("_") or byte > 127 else ord(" ") for byte in range(256))
 _IMPORTED = re.compile(rb"import +(?:\([^)]*|(?:[^\n\\]+|\\\r?\n?)*)")
 _IMPORTED_FROM = re.compile(rb"from [\w.\x80-\xff]+(?= +import)")
-_SPELLINGS = {
-    "definition": [b"def %s"],
-    "function": [b"\ndef %s(", b"\nasync def %s("],  # At the top level.
-    "renamed": [b"%s as "],
-    "text": [b"%s"],
-}
+_DEFINED = re.compile(rb"def ([\w\x80-\xff]+)")
+_DEFINED_AT_TOP = re.compile(rb"\n(?:async )?def ([\w\x80-\xff]+)\(")
 _LOOK_BEHIND = 200  # Bytes, of which most may be indentation.
 
 
@@ -37,7 +33,26 @@ class Searchable:
             return name in self._imported
         if use == "module":
             return name in self._imported or name in self._imported_from
-        return any(spelling % name in self._content for spelling in _SPELLINGS[use])
+        if use == "definition":
+            return name in self._defined
+        if use == "function":
+            return name in self._defined_at_top
+        if use == "renamed":
+            return name in self._renamed
+        return (not (leading := _leading_words(name)) or leading <= self.words) and name in self._content
+
+    @cached_property
+    def _defined(self) -> frozenset[bytes]:
+        return frozenset(_DEFINED.findall(self._content))
+
+    @cached_property
+    def _defined_at_top(self) -> frozenset[bytes]:
+        return frozenset(_DEFINED_AT_TOP.findall(self._content))
+
+    @cached_property
+    def _renamed(self) -> frozenset[bytes]:
+        ends = (piece[-_LOOK_BEHIND:] for piece in self._content.split(b" as ")[:-1])
+        return frozenset(end.translate(_WORD_BYTES).rpartition(b" ")[2] for end in ends)
 
     @cached_property
     def _imported(self) -> frozenset[bytes]:
@@ -65,6 +80,12 @@ class Searchable:
 def last_word(name: str) -> bytes:
     """Only a file with this word can use `name`."""
     return name.encode(errors="surrogateescape").translate(_WORD_BYTES).rstrip().rpartition(b" ")[2]
+
+
+@cache
+def _leading_words(text: bytes) -> frozenset[bytes]:
+    """A text counts only where its words are whole. Looking them up is quicker than scanning for it."""
+    return frozenset(text.translate(_WORD_BYTES).split()[:-1])
 
 
 def _words(content: bytes) -> frozenset[bytes]:
