@@ -16,17 +16,19 @@ from harnessdoc.analysis.loops.hooks import Hooks
 from harnessdoc.analysis.loops.items import (
     FEW_ROUNDS,
     collection_of,
+    is_turn_of_conversation,
     most_rounds,
     offline_because,
     rounds_are_independent,
     rounds_counted_to,
     sends_earlier_replies,
+    twins_of,
 )
 from harnessdoc.analysis.loops.limits import decorator_enforces_limit, enforces_limit
 from harnessdoc.analysis.loops.listeners import has_global_listener, is_in_callback_block, listeners_of
 from harnessdoc.analysis.loops.timeouts import is_cut_short, is_under_alarm, is_under_timeout
 from harnessdoc.analysis.requests import Sent
-from harnessdoc.analysis.source import place_of, scope_of, source_of, spelling
+from harnessdoc.analysis.source import place_of, scope_of, source_of
 from harnessdoc.analysis.syntax import Node, ancestry, last_name, owner
 from harnessdoc.callsite import Discard, Loop, Request
 
@@ -41,7 +43,6 @@ class Surroundings:
         self._hooks = Hooks(graph, resolver)
         # Routes share most of their edges. These caches last as long as this object.
         self._follows_regex = cache(_follows_regex)
-        self._has_twin = cache(_has_twin)
         self._discard_of = cache(discard_of)
         self._enforces_limit = cache(
             lambda callee: enforces_limit(callee) or decorator_enforces_limit(callee, resolver)
@@ -62,7 +63,7 @@ class Surroundings:
         if discard and _is_overheard(edges, frames[0]):
             discard = None
         follows_regex = any(self._follows_regex(edge.node) for edge in edges)
-        has_twin = any(self._has_twin(edge.node) for edge in edges)
+        has_twin = any(twins_of(edge.node) for edge in edges)
         marks_unseen = any(marks_through_alias(owner(edge.node)) for edge in edges)
         return tuple(
             request._replace(
@@ -108,6 +109,7 @@ class Surroundings:
                         (rounds is None or rounds > FEW_ROUNDS)
                         and self._independent(node, edge.node)
                         and not any(sends_earlier_replies(inner.node) for inner in edges[:index])
+                        and not any(is_turn_of_conversation(inner.node) for inner in edges[: index + 1])
                     ):
                         loop = loop._replace(
                             one_request_per_item=True, offline_because=offline_because(collection, holders[index:])
@@ -145,8 +147,3 @@ def _follows_regex(call: Node) -> bool:
     helpers = (node for other in earlier for node in source_of(call).module.locals.get(last_name(other.func), ()))
     inside = (other for node in helpers if isinstance(node, nodes.FunctionDef) for other in scope_of(node).calls)
     return any(last_name(other.func) in _REGEX_CALLS for other in (*earlier, *inside))
-
-
-def _has_twin(call: Node) -> bool:
-    namesakes = scope_of(owner(call)).references.get(last_name(call.func), ())
-    return any(other is not call.func and spelling(other) == spelling(call.func) for other in namesakes)

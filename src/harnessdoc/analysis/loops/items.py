@@ -11,7 +11,7 @@ from harnessdoc.analysis.frames import Frame
 from harnessdoc.analysis.listing import role_of
 from harnessdoc.analysis.loops.taint import Flows, overlaps
 from harnessdoc.analysis.provenance import is_reply
-from harnessdoc.analysis.source import scope_of, source_of
+from harnessdoc.analysis.source import scope_of, source_of, spelling
 from harnessdoc.analysis.syntax import (
     COMPREHENSIONS,
     Node,
@@ -148,6 +148,30 @@ def sends_earlier_replies(call: Node) -> bool:
     flows = Flows(scope.node.body, call)
     kept = {path for path in _carried_over(flows, set()) if path[0] == scope.receiver and len(path) > 1}
     return overlaps(flows.inputs, kept)
+
+
+@per_node
+def twins_of(call: Node) -> list[Node]:
+    """The other mentions, in the same body, of what `call` calls."""
+    namesakes = scope_of(owner(call)).references.get(last_name(call.func), ())
+    return [other for other in namesakes if other is not call.func and spelling(other) == spelling(call.func)]
+
+
+@per_node
+def is_turn_of_conversation(call: Node) -> bool:
+    """Whether its function adds a reply to a list that both this call and another like it send."""
+    calls = [call, *(twin.parent for twin in twins_of(call) if is_called(twin))]
+    if len(calls) < 2:
+        return False
+    flows = Flows(owner(call).body, min(calls, key=lambda each: each.lineno))
+    own, *others = (variables(*each.args, *each.keywords) for each in calls)
+    return any(
+        isinstance(value, nodes.Call)
+        and last_name(value.func) in ("append", "extend")
+        and targets & own & set().union(*others)
+        and any(map(flows.follows_reply, value.args))
+        for targets, value in flows.moves
+    )
 
 
 def _reads_other_items(loop: Node, flows: Flows) -> bool:
