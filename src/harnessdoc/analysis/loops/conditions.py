@@ -24,6 +24,7 @@ from harnessdoc.analysis.syntax import (
 
 _PURE = word_set("len any all isinstance hasattr getattr bool str get type int list set").union(dir(str))
 _CONSUMING = word_set("pop popleft next get get_nowait fetchone execute time")
+_ADDING = word_set("append appendleft extend add insert")
 _CLOCKS = frozenset(["time", "monotonic", "perf_counter", "now", "utcnow"])
 _SPEND = {"usage", "cost", "tokens", "budget", "spent", "usd", "limit", "max"}
 
@@ -158,7 +159,7 @@ class Conditions:
         added_to = (
             targets
             for targets, value in self._flows.moves
-            if isinstance(value, nodes.Call) and last_name(value.func) in ("append", "extend", "add")
+            if isinstance(value, nodes.Call) and last_name(value.func) in _ADDING
         )
         return set(self.ticks.values()).union(*added_to)
 

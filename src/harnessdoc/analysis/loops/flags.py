@@ -1,5 +1,6 @@
 """A loop such as `while not self.done: self.step()`, whose flag only the model's reply sets, in the step."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from astroid import nodes
@@ -7,9 +8,9 @@ from astroid import nodes
 from harnessdoc.analysis.callers import Resolver
 from harnessdoc.analysis.listing import role_of
 from harnessdoc.analysis.loops.conditions import Conditions
-from harnessdoc.analysis.loops.limits import is_paced_or_limited, shrinks
+from harnessdoc.analysis.loops.limits import is_paced_or_limited, shrinks, withdraws_tools
 from harnessdoc.analysis.loops.taint import Flows
-from harnessdoc.analysis.source import scope_of
+from harnessdoc.analysis.source import scope_of, source_of
 from harnessdoc.analysis.syntax import (
     Node,
     Path,
@@ -31,6 +32,8 @@ def flag_set_by_reply(loop: Node, calls: Sequence[Node], resolver: Resolver) -> 
     if steps or len(flag) != 2 or flag[0] != receiver or access(calls[-1].func)[0] != (receiver, step.name):
         return None
     if resolver.evaluator.loader.project.search("text", f"def {flag[1]}("):  # It may be a property.
+        return None
+    if any(re.search(f"['\"]{flag[1]}['\"]", line) for line in source_of(loop).lines_holding("setattr")):
         return None
     flows = Flows(step.body, call)
     conditions = Conditions(step, flows, resolver)
@@ -66,8 +69,13 @@ def _may_run_out(call: Node, resolver: Resolver) -> bool:
     """A wait, a stored count or a shrinking list in its function may end the rounds in a way that no test shows."""
     function = owner(call)
     flows = Flows(function.body, call)
-    counts = any(len(path) > 1 for path in Conditions(function, flows, resolver).counters)
-    return counts or any(map(shrinks, flows.nodes)) or is_paced_or_limited(function.body, call, resolver)
+    conditions = Conditions(function, flows, resolver)
+    return (
+        any(len(path) > 1 for path in conditions.counters)
+        or any(map(shrinks, flows.nodes))
+        or withdraws_tools(flows.nodes, conditions.has_bound)
+        or is_paced_or_limited(function.body, call, resolver)
+    )
 
 
 def _writes_of(attribute: str, resolver: Resolver) -> Iterator[Node]:

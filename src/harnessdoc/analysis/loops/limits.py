@@ -1,7 +1,7 @@
 """Things outside a loop's own tests that end or pace it: waits, helpers that raise, retry libraries."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from astroid import nodes
 
@@ -13,7 +13,6 @@ from harnessdoc.analysis.source import scope_of, source_of, spelling, with_neste
 from harnessdoc.analysis.syntax import (
     TRIES,
     Node,
-    Path,
     access,
     ancestry,
     branches_taken,
@@ -69,7 +68,7 @@ def is_paced_or_limited(body: Sequence[Node], call: Node, resolver: Resolver, de
         # A helper that only sometimes waits does not pace the loop.
         if not isinstance(node, nodes.Call) or node is call or (depth and branches_taken(node)):
             continue
-        if _waits(node) or words(spelling(node.func)) & _BUDGETS or (not depth and _drains_iterator(node)):
+        if waits(node) or words(spelling(node.func)) & _BUDGETS or (not depth and _drains_iterator(node)):
             return True
         own = resolver.functions(node.func) if depth < MAX_HELPER_DEPTH and may_be_own(node.func) else []
         if not own and last_name(node.func) in _PROMPTS and not _is_model_like(node):
@@ -114,12 +113,14 @@ def decorator_enforces_limit(function: Node, resolver: Resolver) -> bool:
     return any(enforces_limit(scope.node) for scope in with_nested(map(scope_of, makers)) if scope.outer_names)
 
 
-def withdraws_tools(body: Sequence[Node], counters: set[Path]) -> bool:
-    """Whether a count decides if the model gets tools. Once it has none, it cannot ask for another round."""
+def withdraws_tools(body: Sequence[Node], is_limit: Callable[[Node], bool]) -> bool:
+    """Whether a limit decides if the model gets tools. Once it has none, it cannot ask for another round."""
+    passed = (node.value for node in body if isinstance(node, nodes.Keyword) and node.arg in sdks.TOOL_SWITCHES)
+    switches = {*sdks.TOOL_SWITCHES, *(value.name for value in passed if isinstance(value, nodes.Name))}
     for branch in body:
-        if isinstance(branch, nodes.If | nodes.IfExp) and variables(branch.test) & counters:
+        if isinstance(branch, nodes.If | nodes.IfExp) and is_limit(branch.test):
             decided = walk(*branch.body, *branch.orelse) if isinstance(branch, nodes.If) else _given_to(branch)
-            if any(_option_named(node) in sdks.TOOL_SWITCHES for node in decided):
+            if any(_option_named(node) in switches for node in decided):
                 return True
     return False
 
@@ -149,7 +150,7 @@ def _returns_a_persons_word(function: Node, resolver: Resolver) -> bool:
     return any(flows.follows_reply(jump) for flows in answers for jump in scope.returns)
 
 
-def _waits(call: Node) -> bool:
+def waits(call: Node) -> bool:
     name = last_name(call.func)
     if name == "get" and isinstance(call.func, nodes.Attribute):
         return not call.args or bool(words(last_name(call.func.expr)) & _QUEUES)
@@ -157,6 +158,7 @@ def _waits(call: Node) -> bool:
         name in _WAITS
         or (name.startswith(("recv_", "receive_", "wait_for_")) and name not in _PAUSES)
         or (name.endswith("_input") and not call.args)
+        or (name == "interrupt" and bool(call.args))  # LangGraph's, which puts its argument to a person.
     )
 
 

@@ -1,10 +1,11 @@
 """A function that calls itself after the model has failed or answered."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from astroid import nodes
 
-from harnessdoc.analysis.loops.limits import withdraws_tools
+from harnessdoc.analysis.loops.limits import waits, withdraws_tools
 from harnessdoc.analysis.loops.taint import Flows, overlaps
 from harnessdoc.analysis.source import place_of, scope_of
 from harnessdoc.analysis.syntax import (
@@ -34,10 +35,9 @@ def recursion_around(call: Node, function: Node) -> Iterator[tuple[Node, Loop]]:
             continue
         flows = Flows(function.body, call)
         tests = [test for test, _ in (*branches_taken(again), *early_exits(again))]
-        tests += [node.test for node in flows.nodes if _asserts_a_count(node, again)]
-        if any(_may_limit(test, again, flows) for test in tests) or any(
-            last_name(inner.func) == "input" for inner in scope.calls
-        ):
+        asserted = (node.test for node in flows.nodes if isinstance(node, nodes.Assert))
+        tests += [test for test in asserted if _reads_a_count(again, test)]
+        if any(_may_limit(test, again, flows) for test in tests) or any(map(waits, scope.calls)):
             continue
         handlers = (parent for _, parent in ancestry(again) if isinstance(parent, nodes.ExceptHandler))
         if handler := next(handlers, None):
@@ -49,7 +49,7 @@ def recursion_around(call: Node, function: Node) -> Iterator[tuple[Node, Loop]]:
         elif (
             any(map(flows.follows_reply, tests))
             and not _divides_its_input(again, flows)
-            and not withdraws_tools(flows.nodes, _counted(again))
+            and not withdraws_tools(flows.nodes, partial(_reads_a_count, again))
         ):
             yield again, Loop(place_of(again), "recursion", only_model_ends_it=True)
 
@@ -70,8 +70,8 @@ def _counted(again: Node) -> set[Path]:
     return variables(*(node.left for node in walk(again) if isinstance(node, nodes.BinOp)))
 
 
-def _asserts_a_count(statement: Node, again: Node) -> bool:
-    return isinstance(statement, nodes.Assert) and bool(variables(statement.test) & _counted(again))
+def _reads_a_count(again: Node, test: Node) -> bool:
+    return bool(variables(test) & _counted(again))
 
 
 def _idle_counter(tests: Sequence[Node], again: Node) -> str | None:

@@ -284,7 +284,10 @@ class _Rounds:
             return True
         checked = self._conditions.counters_in(self._test) | {check[1] for check in checks if isinstance(check, tuple)}
         reset = self._reset_each_round()
-        return bool(checked - reset) or withdraws_tools(self._flows.nodes, self._conditions.counters - reset)
+        counters = self._conditions.counters - reset
+        return bool(checked - reset) or withdraws_tools(
+            self._flows.nodes, lambda test: bool(variables(test) & counters) or self._conditions.has_bound(test)
+        )
 
     def _reset_each_round(self) -> set[Path]:
         plain = (statement for statement in self._loop.body if isinstance(statement, nodes.Assign))
@@ -301,7 +304,7 @@ class _Rounds:
 
     def _hint(self, ways: Sequence[Way]) -> str | None:
         compared = {path for test in self._exit_tests() for path in self._conditions.counters_in(test)}
-        steps = (path for node, path in self._conditions.ticks.items() if getattr(node.value, "value", None) == 1)
+        steps = (path for node, path in self._conditions.ticks.items() if _counts_rounds(node))
         for path in sorted(compared) or sorted(steps):
             name = f"`{'.'.join(path)}`"
             if path not in compared:
@@ -314,6 +317,11 @@ class _Rounds:
 
 def _target(assignment: Node) -> Node:
     return getattr(assignment, "target", None) or assignment.targets[0]
+
+
+def _counts_rounds(tick: Node) -> bool:
+    """A count in a table is a statistic."""
+    return getattr(tick.value, "value", None) == 1 and not isinstance(_target(tick), nodes.Subscript)
 
 
 def _tagged(ways: set[Way], *facts: object) -> set[Way]:
