@@ -7,7 +7,7 @@ so that text is billed in full each time. The finding is low if what follows is 
 
 It stays silent if the value has day resolution or coarser, is computed once at import, stands behind the last cache
 marker, or has nothing fixed behind it. A value that is made once, before an agent's loop, does not spoil the history
-that the loop builds.
+that the loop builds. In a message, text that is too small to cache counts only up to the next unknown value.
 
 ## Example
 ```python
@@ -48,7 +48,11 @@ def _behind(request: Request, index: int) -> Sequence[Segment]:
     near = list(
         takewhile(lambda segment: segment.kind is not Kind.PER_REQUEST or segment.section != "messages", behind)
     )
-    return behind if static_tokens(behind[len(near) :]) >= cacheable_minimum(request) else near
+    if static_tokens(behind[len(near) :]) >= cacheable_minimum(request):
+        return behind
+    if request.segments[index].section == "messages" and static_tokens(near) < cacheable_minimum(request):
+        return list(takewhile(lambda segment: segment.kind is not Kind.UNKNOWN, near))  # That may be the input.
+    return near
 
 
 def _spoils(request: Request, index: int) -> bool:
