@@ -20,7 +20,7 @@ prompt = f"{RUBRIC} Ticket: {ticket}"
 """
 
 from collections.abc import Iterator
-from itertools import takewhile
+from itertools import dropwhile, takewhile
 
 from harnessdoc.callsite import CallSite, Kind, Request, Segment, static_tokens
 from harnessdoc.results import Related
@@ -34,16 +34,26 @@ def _precedes_any_reply(segment: Segment) -> bool:
     return segment.kind is not Kind.HISTORY and not is_reply
 
 
+def _misplaced(request: Request) -> list[Segment]:
+    """The first input and what follows it, if that is worth caching."""
+    opening = takewhile(_precedes_any_reply, request.segments)
+    rest = list(dropwhile(lambda segment: segment.kind is not Kind.PER_REQUEST, opening))
+    return rest if rest and static_tokens(rest) >= cacheable_minimum(request) and breaker(request) is None else []
+
+
+def _follows_another_input(value: Segment, site: CallSite, request: Request) -> bool:
+    """Whether another branch fills the same prompt from an earlier input, where it is reported."""
+    others = (_misplaced(other) for other in site.requests if other.route == request.route)
+    places = ([segment.origin for segment in rest if segment.kind is Kind.PER_REQUEST] for rest in others)
+    # Comparing places keeps two branches with opposite orders from silencing each other.
+    return any(value.origin in found and found[0] < value.origin for found in places)
+
+
 def check(site: CallSite, request: Request, context: Context) -> Iterator[Problem]:
-    opening = list(takewhile(_precedes_any_reply, request.segments))
-    index = next((index for index, segment in enumerate(opening) if segment.kind is Kind.PER_REQUEST), None)
-    if index is None or breaker(request) is not None:
+    rest = _misplaced(request)
+    if not rest or _follows_another_input(rest[0], site, request):
         return
-    value, behind = opening[index], opening[index + 1 :]
-    tokens = static_tokens(behind)
-    if tokens < cacheable_minimum(request):
-        return
-    fixed = largest(behind).origin
+    value, tokens, fixed = rest[0], static_tokens(rest), largest(rest).origin
     yield Problem(
         value.origin,
         f"Per-request input ({value.text}) comes ahead of about {tokens:,} fixed tokens from {fixed}, which the call "
