@@ -18,6 +18,8 @@ def discard_of(call: Node) -> Discard | None:
         getattr(function, "name", "") if isinstance(function, nodes.FunctionDef) else ""
     ) & _PROBES or not _is_whole_value(call):
         return None
+    if isinstance(function, nodes.Module) and source_of(call).lines_holding("# %%"):
+        return None  # Whoever runs a script cell by cell can look at its variables in between.
     if isinstance(statement, nodes.Return):
         dropped = _finally_return(statement, None)
         return dropped and Discard(place_of(call), place_of(dropped), overwritten=False)

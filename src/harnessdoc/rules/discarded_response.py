@@ -5,7 +5,7 @@ Finds a response that is overwritten, or dropped by `finally: return`, before an
 The request is paid for, and its answer is never used.
 
 It stays silent if anything reads the response, its usage included, if a callback gets it, if the second call is a retry
-or fallback, and in a warm-up, health check or test.
+or fallback, and in a warm-up, health check or test, or at the top level of a script with `# %%` cells.
 
 ## Example
 ```python
