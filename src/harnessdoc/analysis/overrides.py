@@ -52,8 +52,16 @@ def _unknown(call: Node) -> Map:
 
 def _managers(node: Node) -> list[Node]:
     """Outermost first."""
-    blocks = [parent for child, parent in ancestry(node) if isinstance(parent, nodes.With) and child in parent.body]
-    return [manager for block in reversed(blocks) for manager, _ in block.items]
+    blocks = [(child, parent) for child, parent in ancestry(node) if isinstance(parent, nodes.With)]
+    return [
+        manager for child, block in reversed(blocks) for manager, _ in block.items if child in _in_force_for(manager)
+    ]
+
+
+def _in_force_for(manager: Node) -> list[Node]:
+    """The later managers of its `with`, and the body."""
+    managers = [each for each, _ in manager.parent.items]
+    return [*managers[managers.index(manager) + 1 :], *manager.parent.body]
 
 
 def _maker(value: Value) -> Node | None:
@@ -79,11 +87,16 @@ def _may_be_an_agents(method: Value) -> bool:
 def _reaches_out(call: Node, resolver: Resolver) -> bool:
     if not isinstance(call.parent, nodes.With):
         return True
-    inside = walk(*call.parent.body)
+    inside = walk(*_in_force_for(call))
     agent = f"{written_path(call.func.expr)}."
     others = [node for node in inside if isinstance(node, nodes.Call) and not written_path(node.func).startswith(agent)]
     callees = (option for node in others for option in resolver.options(node.func))
-    return any(isinstance(node, nodes.Yield) for node in inside) or not all(map(_runs_no_project_code, callees))
+    handed = (node for other in others for node in (*other.args, *(keyword.value for keyword in other.keywords)))
+    return (
+        any(isinstance(node, nodes.Yield) for node in inside)
+        or not all(map(_runs_no_project_code, callees))
+        or any(resolver.functions(node) for node in handed if isinstance(node, nodes.Name | nodes.Attribute))
+    )
 
 
 def _runs_no_project_code(callee: Value) -> bool:
