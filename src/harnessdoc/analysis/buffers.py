@@ -6,12 +6,23 @@ from functools import partial
 from astroid import nodes
 
 from harnessdoc.analysis.choices import each, select
-from harnessdoc.analysis.containers import items_of
+from harnessdoc.analysis.containers import MAX_UNROLLED, items_of
 from harnessdoc.analysis.frames import Arguments, Frame
 from harnessdoc.analysis.references import mentions
 from harnessdoc.analysis.source import source_of
 from harnessdoc.analysis.strings import concatenate, join, render
-from harnessdoc.analysis.syntax import LOOPS, Node, block_of, contains, falls_through, is_called, last_name, owner
+from harnessdoc.analysis.syntax import (
+    JUMPS,
+    LOOPS,
+    Node,
+    block_of,
+    contains,
+    falls_through,
+    is_called,
+    last_name,
+    owner,
+    walk,
+)
 from harnessdoc.analysis.values import LOST, Hole, Opaque, Splice, Text, Value, text
 
 
@@ -81,8 +92,18 @@ def _written_inside(statement: Node, writes: Sequence[Node], frame: Frame) -> Va
     if not isinstance(statement, LOOPS) or statement.orelse:
         return LOST
     items = items_of(frame.eval(statement.iter), statement.iter) if isinstance(statement, nodes.For) else ()
+    is_known = 0 < len(items) <= MAX_UNROLLED and not any(type(item) is Splice for item in items)
+    if is_known and not any(isinstance(node, JUMPS) for node in walk(*statement.body)):
+        return concatenate((inner(statement.body, frame=one) for one in _rounds(statement, items, frame)), statement)
     shuffled_at = next((item.shuffled_at for item in items if type(item) is Splice), None)
     return Text([Hole(Splice(inner(statement.body), statement, shuffled_at), statement)])
+
+
+def _rounds(loop: Node, items: Sequence[Value], frame: Frame) -> Iterator[Frame]:
+    previous = None
+    for item in items:
+        previous = frame.with_round(loop, item, previous)
+        yield previous
 
 
 def _piece(write: Arguments) -> Value:
