@@ -106,6 +106,7 @@ class Options:
             self._add_table(Map(defaults, found.rest), 0)
         else:
             self.unknowns.append(found)
+            self.set("model", found)
 
     def _add_table(self, table: Map, depth: int) -> None:
         self.unknowns += filter(None, [table.rest])
@@ -230,8 +231,10 @@ def _guessed_steps(callee: Opaque, pick: Pick) -> list[pipes.Step]:
 
 def _feed(options: Options, step: pipes.Step) -> None:
     """Gives the model what the stages before it make of the input."""
-    options.template = step.template or Opaque()
-    if step.earlier[-1] is not step.template:  # That stage may change the messages.
+    if step.earlier[-1] is step.template:
+        options.template = step.template
+    else:  # That stage may change the messages, or answer them itself.
+        options.template = Opaque()
         options.unknowns.append(step.earlier[-1])
     if any(type(stage) is Opaque and "History" in stage.name for stage in step.earlier):
         options.set("memory", Opaque())
