@@ -32,6 +32,7 @@ GUARDING = ("test", "eval")
 _IN_HEADERS = ("Depends(%s", "=%s", "] = %s", "Callable = %s")
 _RUN_BY_CALL = {"run", "_run", "call", "_call", "invoke", "execute"}
 _MODULE_LOADERS = ("module_from_spec", "load_module", "import_module", "importorskip")
+_PATH_ENDS = ("{part}.py{quote}", "{quote}{part}{quote}", "/{part}{quote}", ".{part}{quote}")
 _VIEWS = ("View", "ViewSet", "Resource")
 _CASES_FILE = re.compile(r"""["']([^"'\n]+\.cases\.jsonl)["']""")
 
@@ -170,9 +171,16 @@ class Guards:
             return
         is_unique = len(search("function", definition.name)) == 1  # Then a folder's name is enough.
         parts = source_of(definition).file.removesuffix(".py").split("/")[-3 if is_unique else -1 :]
-        quoted = re.compile(rf"""["'/.](?:{"|".join(map(re.escape, parts))})(?:\.py)?["']""")
-        for source in filter(None, map(self._loader.source, files)):
-            for node in mentions(source, definition.name) if quoted.search(source.text) else ():
+        # Searches come first, so that a test which spells no such path is neither built nor depended on.
+        spelled = {
+            file
+            for part in parts
+            for form in _PATH_ENDS
+            for quote in "\"'"
+            for file in search("text", form.format(part=part, quote=quote))
+        }
+        for source in filter(None, (self._loader.source(file) for file in files if file in spelled)):
+            for node in mentions(source, definition.name):
                 is_on_variable = is_called(node) and isinstance(getattr(node, "expr", None), nodes.Name)
                 if is_on_variable and any(map(_may_be_loaded, resolver.options(node.expr))):
                     yield node
