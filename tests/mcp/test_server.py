@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import threading
 import time
 from contextlib import contextmanager
 from pathlib import Path
@@ -170,6 +171,22 @@ def test_an_experiment_needs_approval_and_a_budget(agent, provider):
     assert results["spent_usd"] == pytest.approx(provider.cost_usd())
 
 
+@pytest.fixture
+def third_call(provider, monkeypatch):
+    """Set when an experiment's third call arrives. That call gets no answer until the test is over."""
+    arrived, over = threading.Event(), threading.Event()
+
+    def respond(request):
+        if len(provider.requests) == 3:
+            arrived.set()
+            over.wait()
+        return "OK"
+
+    monkeypatch.setattr(provider, "respond", respond)
+    yield arrived
+    over.set()
+
+
 def wait_for(condition):
     deadline = time.monotonic() + 60
     while not condition():
@@ -182,15 +199,14 @@ def stop_of_the_experiment(agent):
     return json.loads(next(agent.root.rglob("results.json")).read_text())["stopped"]["kind"]
 
 
-def test_cancelling_stops_an_experiment_and_keeps_its_results(agent, provider):
-    provider.delay = 0.3
+def test_cancelling_stops_an_experiment_and_keeps_its_results(agent, provider, third_call):
     running = agent.portal.start_task_soon(
         agent.client.call_tool, "run_experiment", {"user_approved": True, "budget_usd": 1}
     )
-    wait_for(lambda: len(provider.requests) > 2)
+    wait_for(third_call.is_set)
     running.cancel()
     assert stop_of_the_experiment(agent) == "interrupted"
-    assert len(provider.requests) < 12
+    assert len(provider.requests) == 3
 
 
 def test_a_long_call_reports_progress(agent, provider):
@@ -204,8 +220,7 @@ def test_a_long_call_reports_progress(agent, provider):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="Windows gives a process no notice of its end")
-def test_an_experiment_ends_with_a_server_that_is_killed(agent, provider):
-    provider.delay = 0.3
+def test_an_experiment_ends_with_a_server_that_is_killed(agent, provider, third_call):
     messages = [
         HELLO,
         {"method": "notifications/initialized"},
@@ -214,10 +229,10 @@ def test_an_experiment_ends_with_a_server_that_is_killed(agent, provider):
     command = [sys.executable, "-m", "harnessdoc", "mcp", agent.root]
     with subprocess.Popen(command, stdin=subprocess.PIPE, env=os.environ | provider.environment, text=True) as server:
         print(*(json.dumps({"jsonrpc": "2.0", **each}) for each in messages), sep="\n", file=server.stdin, flush=True)
-        wait_for(lambda: len(provider.requests) > 2)
+        wait_for(third_call.is_set)
         server.kill()
     assert stop_of_the_experiment(agent) == "interrupted"
-    assert len(provider.requests) < 12
+    assert len(provider.requests) == 3
 
 
 @contextmanager
