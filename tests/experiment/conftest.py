@@ -11,7 +11,7 @@ import os
 import httpx2
 
 URL = os.environ["ANTHROPIC_BASE_URL"] + "/v1/messages"
-client = httpx2.Client(verify=False)
+client = httpx2.Client(verify=False, timeout=120)
 
 def request(text, model="claude-opus-5-5", **more):
     return {"model": model, "max_tokens": 100, "messages": [{"role": "user", "content": text}], **more}

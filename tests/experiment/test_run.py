@@ -153,13 +153,14 @@ def test_every_sdk_is_overridden_and_billed(project, server):
         """
         import asyncio, httpx2, llm
         async def answer(text):
-            client = httpx2.AsyncClient(verify=False)
+            client = httpx2.AsyncClient(verify=False, timeout=120)
             await asyncio.gather(*(client.post(llm.URL, json=llm.request(text)) for _ in range(200)))
         """,
         """
         import asyncio, httpx2, llm
         async def answer(text):
-            client, url = httpx2.AsyncClient(verify=False, trust_env=False), llm.URL.replace("127.0.0.1", "localhost")
+            client = httpx2.AsyncClient(verify=False, trust_env=False, timeout=120)
+            url = llm.URL.replace("127.0.0.1", "localhost")
             threads = [asyncio.to_thread(llm.ask, text) for _ in range(100)]
             await asyncio.gather(*threads, *(client.post(url, json=llm.request(text)) for _ in range(100)))
         """,
