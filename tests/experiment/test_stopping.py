@@ -83,6 +83,7 @@ def test_a_signal_counts_the_calls_that_the_runner_had_yet_to_hear_of(project, s
         if len(server.requests) == 1:
             process.send_signal(signal.SIGSTOP)
         elif len(server.requests) == 3:
+            time.sleep(0.1)  # Longer than the runner's wait for an event.
             process.send_signal(signal.SIGINT)
             process.send_signal(signal.SIGCONT)
             process.wait(30)
@@ -93,6 +94,29 @@ def test_a_signal_counts_the_calls_that_the_runner_had_yet_to_hear_of(project, s
         printed = process.stdout.read()
     assert "and 1 call of unknown cost" in printed
     assert measure(list(tmp_path.glob(".harnessdoc/**/*.jsonl"))).total.requests == 2
+
+
+def test_the_busy_variant_stops_spending_while_the_idle_ones_tidy_up(project, server, tmp_path):
+    project("""
+        import llm, threading, time
+        def tidy_up():
+            threading.main_thread().join()
+            open("dismissed", "w").close()
+            time.sleep(40)
+        threading.Thread(target=tidy_up).start()
+        def answer(text): return [llm.ask(text) for _ in range(50)]
+    """)
+
+    def respond(request):
+        process.send_signal(signal.SIGINT)
+        while not (tmp_path / "dismissed").exists() and process.poll() is None:
+            time.sleep(0.01)
+        return "OK"
+
+    server.respond = respond
+    with subprocess.Popen(COMMAND, cwd=tmp_path, stdout=subprocess.PIPE) as process:
+        process.stdout.read()
+    assert (process.returncode, len(server.requests)) == (130, 1)
 
 
 def test_a_kill_while_the_results_are_written_leaves_no_half_of_them(project, server, tmp_path, run):

@@ -138,7 +138,7 @@ def test_the_first_events_of_a_hosted_agent_are_redacted_and_count_as_a_call(loa
         {"type": "user.define_outcome", "description": "Write to ann@example.org"},
     ]
     with harness.run("t") as run:
-        claude.beta.sessions.create(agent="a", environment_id="e")
+        claude.beta.sessions.create(agent="a", environment_id="e", initial_events=[])
         claude.beta.deployments.create(agent="a", environment_id="e", name="n", initial_events=events)
         claude.beta.sessions.create(agent="a", environment_id="e", initial_events=events)
     assert ([content.count(b"[email]") for content in sent], run.model_calls) == ([0, 2, 2], 1)

@@ -5,7 +5,8 @@ import math
 import os
 import signal
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from tqdm import tqdm
@@ -22,6 +23,7 @@ from harnessdoc.proof.figures import money, money_change, percent, points, with_
 from harnessdoc.terminal import counted, note, printable
 
 _MOST_LINES = 10
+_ENDING_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -53,18 +55,33 @@ def run(args: argparse.Namespace) -> int:
         note(f"warning: a budget of {money(args.budget)} is below the lowest estimate, so the run would stop early")
     if not args.yes:
         _ask(f"Run your code against the real models, for up to {money(args.budget)}? [y/N] ")
-    _treat_as_ctrl_c("SIGTERM", "SIGHUP")
+    with _signals_noted() as signals:
+        results = _replay(plan, args, is_interrupted=lambda: bool(signals))
+        try:
+            text.print_result(as_json(results) if args.json else _result_sections(results), plan.prices)
+            sys.stdout.flush()
+        except OSError as error:
+            if not signals:
+                raise
+            raise KeyboardInterrupt from error  # The terminal has closed.
+    return _exit_code(results)
+
+
+def _replay(plan: planning.Plan, args: argparse.Namespace, is_interrupted: Callable[[], bool]) -> Results:
     with tqdm(total=plan.experiment.runs, unit="run", leave=False, disable=None) as bar:
 
         def progress(record: Record) -> None:
             bar.set_postfix_str(f"{money(record.spent)} of {money(record.budget)}", refresh=False)
             bar.update()
 
-        results = run_experiment(
-            plan.experiment, args.budget, allow_unpriced=args.allow_unpriced, folder=args.out, progress=progress
+        return run_experiment(
+            plan.experiment,
+            args.budget,
+            allow_unpriced=args.allow_unpriced,
+            folder=args.out,
+            progress=progress,
+            is_interrupted=is_interrupted,
         )
-    text.print_result(as_json(results) if args.json else _result_sections(results), plan.prices)
-    return _exit_code(results)
 
 
 def _ask(question: str) -> None:
@@ -76,11 +93,16 @@ def _ask(question: str) -> None:
         raise HarnessdocError("nothing was run; answer y, or pass --yes")
 
 
-def _treat_as_ctrl_c(*names: str) -> None:
-    """What has been paid for is kept when a CI job is cancelled or a terminal closes, too."""
-    for number in signal.Signals:
-        if number.name in names and signal.getsignal(number) == signal.SIG_DFL:  # nohup has it ignored.
-            signal.signal(number, signal.default_int_handler)
+@contextmanager
+def _signals_noted() -> Iterator[list[int]]:
+    """Ctrl-C, a cancelled CI job or a closed terminal ends the spending, but not the saving of what was paid for."""
+    came: list[int] = []
+    with ExitStack() as stack:
+        for each in signal.Signals:
+            if each.name in _ENDING_SIGNALS and signal.getsignal(each) != signal.SIG_IGN:  # As under nohup.
+                earlier = signal.signal(each, lambda number, _: came.append(number))
+                stack.callback(signal.signal, each, earlier)
+        yield came
 
 
 def _exit_code(results: Results) -> int:

@@ -122,7 +122,7 @@ class _Exchange:
         if api is None:
             return None
         content = getattr(request, "_content", b"")  # An upload has none until it is sent.
-        if api == "aside" and path.endswith("/sessions") and b'"initial_events"' in content:
+        if api == "aside" and path.endswith("/sessions") and (parsed(content) or {}).get("initial_events"):
             api = "other"  # The hosted agent starts work at once.
         return cls(Call(api, path, content if content[:1] == b"{" else b"", is_async), request, listeners)
 

@@ -4,7 +4,6 @@ import os
 import signal
 import sys
 from contextlib import suppress
-from io import BufferedReader
 
 GRACE_SECONDS = 2  # For the application to tidy up.
 ELSEWHERE = "the application calls a model from another process, beyond the budget's reach"
@@ -23,13 +22,6 @@ def kill_worker(pid: int) -> None:
             os.kill(pid, signal.SIGTERM)
         else:
             os.killpg(pid, signal.SIGKILL)
-
-
-def unread_lines(pipe: BufferedReader) -> list[bytes]:
-    """The whole lines that a dead worker left."""
-    if sys.platform != "win32":
-        os.set_blocking(pipe.fileno(), False)  # A fork that left the worker's group may hold the pipe open.
-    return (pipe.read() or b"").split(b"\n")[:-1]
 
 
 def end_offspring() -> None:

@@ -16,7 +16,6 @@ from harnessdoc.atomic import write_atomically
 from harnessdoc.pricing.prices import Prices
 from harnessdoc.proof.experiment import paired
 from harnessdoc.proof.experiment.definition import BASELINE, Experiment, Variant
-from harnessdoc.proof.experiment.interrupts import Interrupts
 from harnessdoc.proof.experiment.runner import Record, Run, replay
 from harnessdoc.proof.spend import dollars
 from harnessdoc.proof.statistics import Interval
@@ -75,18 +74,18 @@ def run_experiment(
     allow_unpriced: bool = False,
     folder: Path | None = None,
     progress: Callable[[Record], object] = lambda record: None,
+    is_interrupted: Callable[[], bool] = lambda: False,
 ) -> Results:
     """This runs the user's code and spends their money. What it has found when it stops is returned, and saved."""
     prices = Prices(experiment.root)
     folder = _new_folder(folder or experiment.root / ".harnessdoc" / "experiments", experiment.name)
-    with Interrupts() as interrupts:
-        record = replay(
-            experiment, budget, folder, allow_unpriced=allow_unpriced, progress=progress, interrupts=interrupts
-        )
-        arms = [_arm(variant, index, record) for index, variant in enumerate(experiment.variants)]
-        changes = [_change(experiment, record, arms[0], arm) for arm in arms[1:]]
-        results = Results(experiment, record, folder, arms, changes)
-        _save(as_json(results) | {"prices": prices.provenance()}, folder / RESULTS_FILE)
+    record = replay(
+        experiment, budget, folder, allow_unpriced=allow_unpriced, progress=progress, is_interrupted=is_interrupted
+    )
+    arms = [_arm(variant, index, record) for index, variant in enumerate(experiment.variants)]
+    changes = [_change(experiment, record, arms[0], arm) for arm in arms[1:]]
+    results = Results(experiment, record, folder, arms, changes)
+    _save(as_json(results) | {"prices": prices.provenance()}, folder / RESULTS_FILE)
     return results
 
 

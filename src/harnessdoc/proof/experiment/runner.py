@@ -1,24 +1,19 @@
 """Runs an experiment: one process for each variant, taking turns case by case."""
 
-import json
 import math
-import os
 import random
-import subprocess
-import sys
+import time
 from collections import Counter
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
-from io import BufferedReader
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from harnessdoc.errors import HarnessdocError
 from harnessdoc.log import UsageLogger
+from harnessdoc.proof.experiment.child import Child
 from harnessdoc.proof.experiment.definition import Case, Experiment, Variant
-from harnessdoc.proof.experiment.interrupts import Interrupts
-from harnessdoc.proof.experiment.processes import ELSEWHERE, ELSEWHERE_STATUS, GRACE_SECONDS, kill_worker, unread_lines
+from harnessdoc.proof.experiment.processes import ELSEWHERE, ELSEWHERE_STATUS, GRACE_SECONDS
 
 _TRIAL_RUNS = 5  # If the baseline has had no answer from a model by then, something is amiss.
 
@@ -74,31 +69,34 @@ def replay(
     *,
     allow_unpriced: bool,
     progress: Callable[[Record], object],
-    interrupts: Interrupts,
+    is_interrupted: Callable[[], bool],
 ) -> Record:
-    """Log each variant's usage and outcomes in `folder`, and call `progress` after each run. Ctrl-C only ends it."""
+    """Log each variant's usage and outcomes in `folder`, and call `progress` after each run."""
     if not 0 < budget < math.inf:
         raise HarnessdocError("the budget must be a positive number of dollars")
     record = Record(budget)
+    processes: list[_Process] = []
     try:
-        with ExitStack() as stack:
-            started = (_Process(each, folder, record, interrupts) for each in experiment.variants)
-            processes = list(map(stack.enter_context, started))
-            for process in processes:
-                process.load(experiment, allow_unpriced)
-            for repeat in range(experiment.repeats):
-                for number, case in enumerate(experiment.cases):
-                    runs = {}
-                    for index in _turns(len(processes), number + repeat):
-                        runs[index] = processes[index].run(number, f"line-{case.line}-repeat-{repeat + 1}")
-                        progress(record)
-                    record.rounds.append(Round(case, [runs[index] for index in sorted(runs)]))
-                    if len(record.rounds) == min(_TRIAL_RUNS, len(experiment.cases) * experiment.repeats):
-                        _require_an_answer(record)
+        processes += (_Process(each, folder, record, is_interrupted) for each in experiment.variants)
+        for process in processes:
+            process.load(experiment, allow_unpriced)
+        for repeat in range(experiment.repeats):
+            for number, case in enumerate(experiment.cases):
+                runs = {}
+                for index in _turns(len(processes), number + repeat):
+                    runs[index] = processes[index].run(number, f"line-{case.line}-repeat-{repeat + 1}")
+                    progress(record)
+                record.rounds.append(Round(case, [runs[index] for index in sorted(runs)]))
+                if len(record.rounds) == min(_TRIAL_RUNS, len(experiment.cases) * experiment.repeats):
+                    _require_an_answer(record)
     except _Halt:
         pass
-    except KeyboardInterrupt:
-        record.stopped = Stopped("interrupted", "it was interrupted")
+    finally:
+        for process in processes:
+            process.dismiss()
+        deadline = time.monotonic() + GRACE_SECONDS
+        for process in processes:
+            process.end(deadline)
     return record
 
 
@@ -131,42 +129,25 @@ class _Halt(Exception):
 
 
 class _Process:
-    """Ctrl-C is heeded only while waiting for the worker, so no event is lost between the pipe and the record."""
-
-    def __init__(self, variant: Variant, folder: Path, record: Record, interrupts: Interrupts) -> None:
-        self._variant, self._record, self._interrupts = variant, record, interrupts
+    def __init__(self, variant: Variant, folder: Path, record: Record, is_interrupted: Callable[[], bool]) -> None:
+        self._variant, self._record, self._is_interrupted = variant, record, is_interrupted
         self._log = UsageLogger(folder / f"{variant.name}.jsonl")
         self._in_flight = 0
-        self._busy = False
+        self._has_turn = False
+        self._is_stopped = False  # It starts no more calls.
         self._run = Run()
         self._task: str | None = None
-        self._child = subprocess.Popen(
-            [sys.executable, "-P", "-m", "harnessdoc.proof.experiment.worker"],
-            env=os.environ | variant.env,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            start_new_session=True,  # Ctrl-C is for the runner, and not for an application that might swallow it.
-        )
-        assert self._child.stdin and isinstance(self._child.stdout, BufferedReader)
-        self._orders, self._events = self._child.stdin, self._child.stdout
+        self._child = Child(variant.env)
 
-    def __enter__(self) -> "_Process":
-        return self
+    def dismiss(self) -> None:
+        if self._has_turn and not self._is_stopped:
+            self._child.kill()
+        self._child.dismiss()
 
-    def __exit__(self, raised: type[BaseException] | None, *_: object) -> None:
-        is_cut_short = self._busy and raised is not _Halt
-        if not is_cut_short:
-            with suppress(OSError):
-                self._orders.close()
-            with suppress(subprocess.TimeoutExpired):
-                self._child.wait(GRACE_SECONDS)
-        kill_worker(self._child.pid)
-        self._child.wait()
-        with suppress(OSError):
-            self._orders.close()
-        with self._events:
-            for line in unread_lines(self._events) if is_cut_short else ():
-                self._note(json.loads(line))
+    def end(self, deadline: float) -> None:
+        for event in self._child.last_events(deadline):
+            if self._has_turn:
+                self._note(event)
         self._record.unpriced_calls += self._in_flight
 
     def load(self, experiment: Experiment, allow_unpriced: bool) -> None:
@@ -191,28 +172,26 @@ class _Process:
     def _order(self, order: dict[str, Any], task: str | None) -> Run:
         run, record = Run(), self._record
         self._run, self._task = run, task
-        with self._interrupts.one_allowed(), suppress(BrokenPipeError):  # Its end is noticed below.
-            self._busy = True
-            self._orders.write(json.dumps(order | {"left": record.left}).encode() + b"\n")
-            self._orders.flush()
-        for event in iter(self._next_event, None):
-            self._note(event)
-            if event["event"] == "end" and not record.stopped:
-                run.success, run.error, self._busy = event.get("success", False), event.get("error"), False
-                return run
+        self._heed_interrupt()
+        self._has_turn = True
+        self._child.order(order | {"left": record.left})
+        while (status := self._child.status) is None:
+            self._heed_interrupt()
+            if event := self._child.next_event():
+                self._note(event)
+                if event["event"] == "end" and not record.stopped:
+                    run.success, run.error, self._has_turn = event.get("success", False), event.get("error"), False
+                    return run
             if record.stopped and not self._in_flight:
                 raise _Halt
-        with self._interrupts.one_allowed():
-            status = self._child.wait()
         reason = ELSEWHERE if status == ELSEWHERE_STATUS else f"its process ended with status {status}"
         record.stopped = record.stopped or Stopped("error", f"{self._variant.name}: {reason}")
         raise _Halt
 
-    def _next_event(self) -> Any:
-        with self._interrupts.one_allowed():
-            self._events.peek()
-        line = self._events.readline()
-        return json.loads(line) if line else None
+    def _heed_interrupt(self) -> None:
+        if self._is_interrupted():
+            self._record.stopped = Stopped("interrupted", "it was interrupted")
+            raise _Halt
 
     def _note(self, event: dict[str, Any]) -> None:
         match event["event"]:
@@ -226,7 +205,8 @@ class _Process:
                 self._record.unpriced_calls += 1
             case "stop":
                 where = "" if event["kind"] == "budget" else f"{self._variant.name}: "
-                self._record.stopped = Stopped(event["kind"], where + event["reason"])
+                self._record.stopped = self._record.stopped or Stopped(event["kind"], where + event["reason"])
+                self._is_stopped = True
 
     def _count(self, call: dict[str, Any]) -> None:
         record, run, cost = self._record, self._run, call["cost"]
