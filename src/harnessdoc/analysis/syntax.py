@@ -23,6 +23,7 @@ _NOT_ENTERED = {nodes.Name, nodes.Const, nodes.AssignName, nodes.AsyncFunctionDe
 _TIDYING = {"strip", "lstrip", "rstrip", "lower", "upper", "title", "decode"}
 _SHOWING = {"str", "repr", "len", "dumps"}
 _EXITS = {"exit", "_exit", "quit", "abort", "raise_signal", "kill"}
+_STREAMLIT_EXITS = {"st.stop", "streamlit.stop"}
 
 
 def per_node(compute: Callable[[Node], T]) -> Callable[[Node], T]:
@@ -173,7 +174,9 @@ def is_endless(loop: Node) -> bool:
 
 def ends_process(statement: Node) -> bool:
     call = statement.value if isinstance(statement, nodes.Expr) else None
-    return isinstance(call, nodes.Call) and last_name(call.func) in _EXITS
+    return isinstance(call, nodes.Call) and (
+        last_name(call.func) in _EXITS or written_path(call.func) in _STREAMLIT_EXITS
+    )
 
 
 def falls_through(block: Sequence[Node]) -> bool:

@@ -10,7 +10,9 @@ from astroid import nodes
 from harnessdoc.analysis.callers import Resolver
 from harnessdoc.analysis.loops.conditions import Basis, Conditions
 from harnessdoc.analysis.loops.limits import is_paced_or_limited, shrinks, withdraws_tools
+from harnessdoc.analysis.loops.nones import compared_with_none, is_equality, never_none, none_after_failure
 from harnessdoc.analysis.loops.taint import Flows, overlaps
+from harnessdoc.analysis.loops.walks import descends_a_tree, lookups
 from harnessdoc.analysis.source import place_of
 from harnessdoc.analysis.syntax import (
     COMPOUND,
@@ -65,11 +67,15 @@ class _Rounds:
         self._flows = Flows([self._test, *loop.body], call, answered)
         self._conditions = Conditions(loop, self._flows, resolver)
         self._watched = variables(self._test)
+        self._lookups: dict[Node, list[object]] = defaultdict(list)
+        for statement, counter in lookups(loop, self._flows, self._conditions.counters):
+            self._lookups[statement].append(("check", counter))
 
     def judge(self, plain: Loop) -> Loop:
         if self._conditions.basis(self._test) is Basis.OUTSIDE:
             return plain
         start: set[object] = {("check", path) for path in self._conditions.counters_in(self._test)}
+        start.update(self._lookups[self._loop])
         if isinstance(self._loop, nodes.For):
             start |= {("tick", path) for path in variables(self._loop.target)}
         if contains(self._test, self._call):
@@ -104,9 +110,11 @@ class _Rounds:
 
     def _step(self, statement: Node, ways: set[Way]) -> Ends:
         ends: Ends = defaultdict(set)
+        ways = _tagged(ways, *self._lookups[statement])
         if statement is self._call.statement():
-            ends["error"] = _tagged(ways, "sent", "failed")
-            ways = _tagged(ways, "sent")
+            unset, given = none_after_failure(self._test, self._flows), never_none(self._flows, self._resolver)
+            ends["error"] = _tagged(ways, "sent", "failed", *(("none", path) for path in unset))
+            ways = _tagged(ways, "sent", *(("some", path) for path in given))
         if isinstance(statement, nodes.If):
             ways = _tagged(ways, *self._checks(statement))
             _merge(ends, self._run(statement.body, self._taking(statement.test, True, ways)))
@@ -179,7 +187,7 @@ class _Rounds:
             return _tagged(ways, ("reset", path)) if isinstance(value, nodes.Const) else ways
         if path not in self._watched and (steps or path not in self._conditions.flags):
             return ways
-        ways = {way - {("true", path), ("false", path)} for way in ways}
+        ways = {way - {("true", path), ("false", path), ("none", path)} for way in ways}
         if isinstance(value, nodes.Const):
             return _tagged(ways, ("true" if value.value else "false", path))
         is_tried = any(isinstance(parent, TRIES) and contains(self._loop, parent) for _, parent in ancestry(statement))
@@ -197,10 +205,13 @@ class _Rounds:
         if isinstance(test, nodes.BoolOp):
             decisive = test.op == "or"
             return decisive if decisive in [self._holds(value, way) for value in test.values] else None
+        if (compared := compared_with_none(test)) and way & {("none", compared), ("some", compared)}:
+            return is_equality(test) == (("none", compared) in way)
         if isinstance(test, nodes.Compare) and isinstance(test.ops[0][1], nodes.Const) and not test.ops[0][1].value:
             return test.ops[0][0] in ("is not", "!=") if self._holds(test.left, way) else None
         path, steps = access(test)
-        return None if steps else True if ("true", path) in way else False if ("false", path) in way else None
+        is_false = ("false", path) in way or ("none", path) in way
+        return None if steps else True if ("true", path) in way else False if is_false else None
 
     def _leaves(self, statement: Node) -> bool:
         """Whether control can leave the loop from inside `statement`, or from skipping past its `continue`."""
@@ -226,7 +237,7 @@ class _Rounds:
         return checks
 
     def _other_checks(self, statement: Node) -> list[object]:
-        """Limits that no `if` spells out: an assertion, a `match`, a verdict kept for later, an index into a list."""
+        """Limits that no `if` spells out: an assertion, a `match`, a verdict kept for later."""
         if isinstance(statement, nodes.Match):
             tests = [statement.subject, *(case.guard for case in statement.cases if case.guard)]
             return self._limits_in(tests) if self._leaves(statement) else []
@@ -235,8 +246,7 @@ class _Rounds:
         is_verdict = isinstance(statement, nodes.Assign | nodes.AnnAssign) and isinstance(statement.value, _VERDICTS)
         if is_verdict and access(_target(statement))[0] in self._steering:
             return self._limits_in([statement.value])
-        indexes = (node.slice for node in walk(statement) if isinstance(node, nodes.Subscript))
-        return [("check", path) for index in indexes if (path := access(index)[0]) in self._conditions.counters]
+        return []
 
     def _limits_in(self, tests: Sequence[Node]) -> list[object]:
         checks: list[object] = [("check", path) for test in tests for path in self._conditions.counters_in(test)]
@@ -279,8 +289,9 @@ class _Rounds:
         checks = [
             *(check for node in self._deciding() if isinstance(node, nodes.If) for check in self._checks(node)),
             *(check for node in others for check in self._other_checks(node)),
+            *(check for found in self._lookups.values() for check in found),
         ]
-        if "limited" in checks:
+        if "limited" in checks or descends_a_tree(self._flows):
             return True
         checked = self._conditions.counters_in(self._test) | {check[1] for check in checks if isinstance(check, tuple)}
         reset = self._reset_each_round()
