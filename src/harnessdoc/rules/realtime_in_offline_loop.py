@@ -6,7 +6,7 @@ real-time request for each item of a collection.
 Anthropic, OpenAI and Google charge less for the same requests sent as a batch.
 
 It stays silent if the code serves a request or a person waits, the call streams, rounds depend on each other, each
-item is a conversation, the loop is over a few literals, or the endpoint is local.
+item is a conversation or a chain of requests, the loop is over a few literals, or the endpoint is local.
 
 ## Example
 ```python

@@ -1,7 +1,7 @@
 """Loops over collections: how many rounds there are, whether they are independent, and whether anyone waits."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from astroid import nodes
 
@@ -17,6 +17,7 @@ from harnessdoc.analysis.syntax import (
     Node,
     Path,
     access,
+    ancestry,
     branches_taken,
     contains,
     is_called,
@@ -34,8 +35,9 @@ from harnessdoc.analysis.values import Class, Opaque, Seq, Splice, Value, consta
 
 FEW_ROUNDS = 20
 _OFFLINE_PATHS = word_set(
-    "job jobs backfill backfills etl cron nightly scheduled script scripts dataset datasets eval evals dags offline"
+    "job jobs backfill backfills etl cron nightly scheduled dataset datasets eval evals dags offline"
 )
+_SCRIPTS_FOLDER = re.compile(r"(?<![a-z])(scripts?)/")  # In a file's name, a script is as often a screenplay.
 _OFFLINE_FUNCTIONS = frozenset(["backfill", "etl", "cron", "nightly", "offline"])
 _SCHEDULERS = frozenset(["shared_task", "periodic_task", "scheduled_job", "dag", "flow", "asset", "cron"])
 _SERVERS = word_set("get post put patch delete route websocket api_view tool function_tool on_message message_handler")
@@ -45,6 +47,7 @@ _ARRIVALS = word_set("receive consume listen poll subscribe watch")
 _SAME_SIZE = word_set("enumerate reversed zip")
 _CUTS = word_set("head tail sample limit take islice nlargest nsmallest most_common")
 _LISTINGS = word_set("listdir iterdir glob rglob readlines")
+_AGENT_RUNS = ("invoke", "ainvoke", "stream", "astream")
 _RECORD_FILES = word_set("json.load jsonlines.open pickle.load")
 
 
@@ -147,7 +150,8 @@ def sends_earlier_replies(call: Node) -> bool:
         return False
     flows = Flows(scope.node.body, call)
     kept = {path for path in _carried_over(flows, set()) if path[0] == scope.receiver and len(path) > 1}
-    return overlaps(flows.inputs, kept)
+    has_only_state = not call.args and not call.keywords and access(call.func)[0][:-1] == (scope.receiver,)
+    return overlaps(flows.inputs, kept) or (has_only_state and bool(kept))
 
 
 @per_node
@@ -159,19 +163,45 @@ def twins_of(call: Node) -> list[Node]:
 
 @per_node
 def is_turn_of_conversation(call: Node) -> bool:
-    """Whether its function adds a reply to a list that both this call and another like it send."""
-    calls = [call, *(twin.parent for twin in twins_of(call) if is_called(twin))]
-    if len(calls) < 2:
-        return False
-    flows = Flows(owner(call).body, min(calls, key=lambda each: each.lineno))
-    own, *others = (variables(*each.args, *each.keywords) for each in calls)
-    return any(
+    """Whether its function sends this call's reply in another request, or another's reply in this one."""
+    loop = _innermost(nodes.While, call)
+    if loop and overlaps(variables(*call.args, *call.keywords), _carried_over(Flows(loop.body, call), set())):
+        return True
+    return any(_feeds(*sorted((call, other), key=lambda each: each.lineno)) for other in _other_requests(call))
+
+
+def _other_requests(call: Node) -> Iterator[Node]:
+    """The calls in the same body that are written like it, or that run an agent."""
+    twins, options = twins_of(call), {keyword.arg for keyword in call.keywords}
+    for other in (other for other in scope_of(owner(call)).calls if other is not call):
+        name, receiver = last_name(other.func), last_name(getattr(other.func, "expr", None))
+        is_alike = name == last_name(call.func) and options and options == {keyword.arg for keyword in other.keywords}
+        if is_alike or other.func in twins or (name in _AGENT_RUNS and words(receiver) & {"agent", "graph"}):
+            yield other
+
+
+def _feeds(first: Node, second: Node) -> bool:
+    flows = Flows(owner(first).body, first)
+    sent_first, sent_second = (variables(*call.args, *call.keywords) for call in (first, second))
+    if any(
         isinstance(value, nodes.Call)
         and last_name(value.func) in ("append", "extend")
-        and targets & own & set().union(*others)
+        and targets & sent_first & sent_second
         and any(map(flows.follows_reply, value.args))
         for targets, value in flows.moves
-    )
+    ):
+        return True
+    # Loops one after another are stages, each of which can be a batch.
+    if _innermost(nodes.For, first) is not _innermost(nodes.For, second):
+        return False
+    between = Flows(owner(first).body, first)
+    between.moves = [move for move in flows.moves if first.lineno <= move[1].end_lineno < second.lineno]
+    # A row that both are made from may merely store the first reply.
+    return overlaps(sent_second, between.from_reply - sent_first)
+
+
+def _innermost(kind: type, call: Node) -> Node | None:
+    return next((parent for child, parent in ancestry(call) if isinstance(parent, kind) and child.is_statement), None)
 
 
 def _reads_other_items(loop: Node, flows: Flows) -> bool:
@@ -237,7 +267,7 @@ def offline_because(collection: Node, holders: Sequence[Node]) -> str | None:
         if scope.decorator_names & _SCHEDULERS or words(scope.node.name) & _OFFLINE_FUNCTIONS:
             return f"`{scope.node.name}` is a job"
     for source in sources:
-        if found := words(source.file) & _OFFLINE_PATHS:
+        if found := (words(source.file) & _OFFLINE_PATHS).union(_SCRIPTS_FOLDER.findall(source.file.lower())):
             return f'its path says "{min(found)}"'
     is_script = isinstance(holders[-1], nodes.Module)
     # An application can have a package or module named for evaluation, but does not run it as a script.
