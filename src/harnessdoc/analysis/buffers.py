@@ -6,7 +6,7 @@ from functools import partial
 from astroid import nodes
 
 from harnessdoc.analysis.choices import each, select
-from harnessdoc.analysis.containers import MAX_UNROLLED, items_of
+from harnessdoc.analysis.containers import MAX_UNROLLED, items_of, made_in_order
 from harnessdoc.analysis.frames import Arguments, Frame
 from harnessdoc.analysis.references import mentions
 from harnessdoc.analysis.source import source_of
@@ -96,7 +96,7 @@ def _written_inside(statement: Node, writes: Sequence[Node], frame: Frame) -> Va
     if is_known and not any(isinstance(node, JUMPS) for node in walk(*statement.body)):
         return concatenate((inner(statement.body, frame=one) for one in _rounds(statement, items, frame)), statement)
     shuffled_at = next((item.shuffled_at for item in items if type(item) is Splice), None)
-    return Text([Hole(Splice(inner(statement.body), statement, shuffled_at), statement)])
+    return Text([Hole(made_in_order(inner(statement.body), statement, shuffled_at), statement)])
 
 
 def _rounds(loop: Node, items: Sequence[Value], frame: Frame) -> Iterator[Frame]:

@@ -1,6 +1,6 @@
 """Reading, walking and changing lists, sets and dicts."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from astroid import nodes
 
@@ -25,6 +25,7 @@ from harnessdoc.analysis.values import (
     derived,
     force,
     leaves,
+    literal,
     sequence,
     text,
 )
@@ -61,6 +62,20 @@ def _order_varies(members: Seq) -> bool:
     return not all(type(force(item)) is Const for item in members.items)
 
 
+def made_in_order(made: Value, loop: Node, shuffled_at: Node) -> Splice:
+    """What is made of a collection's members. A set's order does not show if all that add anything add one text."""
+    texts = set(_texts_in(made)) - {""} if shuffled_at else set()
+    return Splice(made, loop, shuffled_at if None in texts or len(texts) > 1 else None)
+
+
+def _texts_in(value: Value) -> Iterator[str | None]:
+    for option in leaves(value.value if type(value) is Splice else value):
+        if type(option) is Seq:
+            yield from (found for item in option.items for found in _texts_in(item))
+        else:
+            yield literal(option)
+
+
 def map_items(items: Iterable[Value], loop: Node, compute: Callable[[Value], Sequence[Value]]) -> list[Value]:
     """Replace each item by what `compute` makes of it. A run of unknown length stays one."""
     mapped: list[Value] = []
@@ -73,7 +88,7 @@ def map_items(items: Iterable[Value], loop: Node, compute: Callable[[Value], Seq
             mapped.append(Splice(Seq(compute(inner.child("[]"))), loop, item.shuffled_at))
         else:
             each_mapped = each(inner, lambda option: sequence(map_items(items_of(option, loop), loop, compute)))
-            mapped.append(Splice(each_mapped, item.loop, item.shuffled_at))
+            mapped.append(made_in_order(each_mapped, item.loop, item.shuffled_at))
     return mapped
 
 
@@ -339,7 +354,7 @@ def _repeated_leaf(before: Value, after: Value, loop: Node, shuffled_at: Node) -
         return Map(entries, after.rest)
     added = each(after, extension)
     if added is not LOST and not _may_be_absent(added):
-        run = Splice(added, loop, shuffled_at)
+        run = made_in_order(added, loop, shuffled_at)
         if type(before) is Text:
             return Text([*before.parts, Hole(run, loop)])
         if type(before) is Seq:

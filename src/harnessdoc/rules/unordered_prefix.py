@@ -5,7 +5,8 @@ Finds a set of strings whose iteration order reaches the tools or the system pro
 Python orders a set of strings differently in each process. Every worker and every restart then sends its own prefix,
 and none of them reads what another has cached.
 
-It stays silent if the set passes through `sorted` or `.sort()`, or is only tested for membership.
+It stays silent if the set passes through `sorted` or `.sort()`, is only tested for membership, or gives the same text
+in any order.
 
 ## Example
 ```python
