@@ -74,7 +74,10 @@ class Entries:
         is_setup = depth is not None or function.name == "__init__" or scope.decorator_names & {"command", "option"}
         annotation = _annotation(function, name)
         has_few_values = last_name(getattr(annotation, "value", annotation)) in ("bool", "Literal")
-        given = Opaque(f"?{name}", root=Root.UNKNOWN if is_setup or has_few_values else root, node=function)
+        default = default_of(function, name)
+        is_setting = isinstance(default, nodes.Const) and bool(default.value)  # Input has no default, or an empty one.
+        root = Root.UNKNOWN if is_setup or has_few_values or is_setting else root
+        given = Opaque(f"?{name}", root=root, node=function)
         if name == function.args.kwarg:
             return Map({}, given)
         outer = self.frame(owner(function))
@@ -84,7 +87,6 @@ class Entries:
             if name in option_names(option):
                 return with_default(given, option.get(None, "default"))
         typed = self._of_type(annotation, outer, given) or given
-        default = default_of(function, name)
         return typed if default is None else choose(given, [outer.eval(default), typed])
 
     def _passed(self, function: Node, depth: int, name: str) -> Value | None:

@@ -304,6 +304,8 @@ class Prefix:
         roots = () if is_old_turn else self._cheaply(lambda: provenance.roots(value), hole.node) or ()
         per_item = any(root.root is Root.ITEM and root.node in self._loops for root in roots)
         is_input = any(map(provenance.differs_per_request, roots)) and not provenance.is_setting(f"{name} {own_name}")
+        if (per_item or is_input) and provenance.is_pinned(hole.node):
+            per_item = is_input = False
         is_cut = "." in hole.spec
         what, reader = (not is_cut and self._unlimited_output(value)) or (None, None)
         return self._add(

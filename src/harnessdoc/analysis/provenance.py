@@ -212,6 +212,13 @@ def is_setting(name: str) -> bool:
     return bool(words(name) & _SETTINGS)
 
 
+def is_pinned(shown: Node) -> bool:
+    """As `mode` is, under `if mode == "review":`."""
+    tests = (test for test, outcome in branches_taken(shown) if outcome and isinstance(test, nodes.Compare))
+    equal = (test.left for test in tests if test.ops[0][0] == "==" and isinstance(test.ops[0][1], nodes.Const))
+    return any(isinstance(name, nodes.Name | nodes.Attribute) and variables(name) == variables(shown) for name in equal)
+
+
 def differs_per_request(root: Opaque) -> bool:
     return root.root is not Root.ITEM and not (root.root is Root.PARAMETER and is_setting(root.path))
 
@@ -232,7 +239,9 @@ def unlimited_output(value: Value, depth: int = MAX_OPERATIONS) -> tuple[str, No
                 and all(link.name in _KEEPS_SIZE or link.path.endswith("[0]") for link in later)
                 and any(map(is_reply, roots(value)))
             ):
-                return what, calls[0].node
+                # Not the first call of all, since a path may be made far from where it is read.
+                reader = owner([call for call in calls if call not in later][-1].node)
+                return what, next(call.node for call in calls if owner(call.node) is reader)
     return None
 
 

@@ -23,7 +23,7 @@ from collections.abc import Iterator
 from itertools import dropwhile, takewhile
 
 from harnessdoc.callsite import CallSite, Kind, Request, Segment, static_tokens
-from harnessdoc.results import Related
+from harnessdoc.results import Place, Related
 from harnessdoc.rules.rule import Context, Problem, Rule, cacheable_minimum, cached_share, largest, the_call
 from harnessdoc.rules.volatile_prefix import breaker
 
@@ -49,14 +49,24 @@ def _follows_another_input(value: Segment, site: CallSite, request: Request) -> 
     return any(value.origin in found and found[0] < value.origin for found in places)
 
 
+def _is_made_elsewhere(value: Segment, fixed: Place, request: Request) -> bool:
+    """Whether a helper renders the input, and a template in another function puts it ahead of the fixed text."""
+    around = (segment.origin for segment in takewhile(lambda segment: segment is not value, request.segments))
+    on_route = {(place.file, place.function) for place in request.route}
+    is_helper = (value.origin.file, value.origin.function) not in on_route
+    return is_helper and (fixed.file, fixed.function) in on_route and fixed in around
+
+
 def check(site: CallSite, request: Request, context: Context) -> Iterator[Problem]:
     rest = _misplaced(request)
     if not rest or _follows_another_input(rest[0], site, request):
         return
     value, tokens, fixed = rest[0], static_tokens(rest), largest(rest).origin
+    is_elsewhere = _is_made_elsewhere(value, fixed, request)
+    name = f"from {value.origin}" if is_elsewhere else value.text
     yield Problem(
-        value.origin,
-        f"Per-request input ({value.text}) comes ahead of about {tokens:,} fixed tokens from {fixed}, which the call "
+        fixed if is_elsewhere else value.origin,
+        f"Per-request input ({name}) comes ahead of about {tokens:,} fixed tokens from {fixed}, which the call "
         f"at {site.place} then cannot cache{cached_share(request, context)}",
         "Put the fixed text first and the input last"
         + (", with a cache marker between them" if request.claude else ""),
