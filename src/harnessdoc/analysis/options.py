@@ -100,7 +100,8 @@ class Options:
     def add_deployment(self) -> None:
         """A router's entry gives the real model, and defaults for the other arguments."""
         name = literal(self.get(*sdks.MODEL))
-        found = routers.deployment(self.get("model_list") or Opaque(), name, self._pick)
+        listed = None if routers.are_changed_in(self._evaluator.loader.project) else self.get("model_list")
+        found = routers.deployment(listed or Opaque(), name, self._pick)
         if type(found) is Map:
             defaults = {key: value for key, value in found.entries.items() if key == "model" or not self.find(key)}
             self._add_table(Map(defaults, found.rest), 0)
@@ -157,8 +158,13 @@ def recognise(callee: Value, arguments: Arguments, pick: Pick, wrappers: tuple[W
         if settled or _has_evidence(sdk, arguments):
             options = _gathered(sdk, callee, arguments, pick)
             is_other = _NOT_GENERATION.search(literal(options.get("endpoint", *sdks.MODEL)) or "")
-            return None if is_other or literal(options.glance("mock_response")) else options
+            return None if is_other or _makes_media(options) or literal(options.glance("mock_response")) else options
     return _http(callee, arguments, pick) if callee.name in sdks.HTTP.methods.split() else None
+
+
+def _makes_media(options: Options) -> bool:
+    kinds = map(force, getattr(options.glance("response_modalities"), "items", ()))
+    return any((literal(kind) or getattr(kind, "name", "")).upper() in ("IMAGE", "AUDIO") for kind in kinds)
 
 
 def _gathered(sdk: Sdk, callee: Opaque, arguments: Arguments, pick: Pick) -> Options:

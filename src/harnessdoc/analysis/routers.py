@@ -3,8 +3,17 @@
 from collections.abc import Iterator
 
 from harnessdoc.analysis.containers import item_at
+from harnessdoc.analysis.listing import role_of
+from harnessdoc.analysis.project import Project
 from harnessdoc.analysis.values import Choice, Seq, Splice, Value, derived, literal, text
 from harnessdoc.analysis.worlds import Pick
+
+_CHANGERS = ("set_model_list", "add_deployment", "upsert_deployment", "delete_deployment")
+
+
+def are_changed_in(project: Project) -> bool:
+    """Whether any router's list may be changed after it is made."""
+    return any(role_of(file) != "test" for name in _CHANGERS for file in project.search("attribute", name))
 
 
 def deployment(model_list: Value, name: str | None, pick: Pick) -> Value:
