@@ -79,7 +79,12 @@ class Imports:
             value = self.global_value(source, name)
             if value is not ABSENT and value is not LOST:
                 return value
-        return Module(submodule) if self._loader.file_of(submodule) or not file else Opaque(f"?{name}")
+        if self._loader.file_of(submodule) or not file:
+            return Module(submodule)
+        # With its own folder on `sys.path`, `app` is app/app.py.
+        inner = f"{module.stem}/{posixpath.basename(module.stem)}"
+        is_shadowed = self._loader.file_of(inner) in self._loader.project.search("word", name)
+        return self.member(Module(inner), name) if is_shadowed else Opaque(f"?{name}")
 
     def global_value(self, source: Source, name: str) -> Value:
         """What a function sees: the value after import, and after whatever other functions do to it."""

@@ -16,7 +16,7 @@ _FOREIGN = re.compile(r"(?:^|/)(?:site-packages|dist-packages|node_modules|__pyc
 _TEST = re.compile(r"(?:^|/)(?:tests?/|test_[^/]*$|tests?\.py$|conftest\.py$)|_tests?\.py$")
 _EVAL = re.compile(
     r"(?:^|/)(?:evals?/|evaluations?/|(?:evals?|(?:evals?|evaluate|evaluation)_(?!util|helper|service)[^/]*)\.py$)"
-    r"|_evals?\.py$|^evaluate\.py$"
+    r"|_evals?\.py$|^[Ee]valuate\.py$|(?:^|/)run_(?:\w+_)?(?:evaluation|bench|benchmark)s?\.py$|-bench/"
 )
 # A folder with a hyphen in its name is no package, unlike `few_shot_examples/`.
 _EXAMPLE = re.compile(

@@ -67,7 +67,9 @@ class Loader:
         if package in _NEVER_SHADOWED or f"{root}{stem}.py" == importer:
             return False
         if root and self.project.exists(f"{root}__init__.py"):
-            return root == importer[: importer.rfind("/") + 1]  # Inside a package, only a script's own folder counts.
+            # Inside a package, only a script's own folder counts, and a subpackage's name for itself.
+            names_itself = "/" in stem and importer.startswith(f"{root}{package}/") and not sdks.owns(package)
+            return names_itself or root == importer[: importer.rfind("/") + 1]
         if importer.startswith(root.removesuffix("src/")):
             return True
         # In a monorepo, one project's `agents` package does not hide the SDK of that name from the others.

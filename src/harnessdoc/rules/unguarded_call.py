@@ -25,9 +25,11 @@ from collections.abc import Iterator
 from harnessdoc.callsite import CallSite, Request
 from harnessdoc.rules.rule import Context, Problem, Rule
 
+_EXAMPLES = ("example_", "demo_")
+
 
 def check(site: CallSite, request: Request, context: Context) -> Iterator[Problem]:
-    if site.guard is None and site.role == "application":
+    if site.guard is None and site.role == "application" and not site.place.function.startswith(_EXAMPLES):
         yield Problem(
             site.place,
             "No test or eval reaches this call, so nothing would show that a cheaper version is worse",
