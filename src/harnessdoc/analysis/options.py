@@ -158,13 +158,13 @@ def recognise(callee: Value, arguments: Arguments, pick: Pick, wrappers: tuple[W
         if settled or _has_evidence(sdk, arguments):
             options = _gathered(sdk, callee, arguments, pick)
             is_other = _NOT_GENERATION.search(literal(options.get("endpoint", *sdks.MODEL)) or "")
-            return None if is_other or _makes_media(options) or literal(options.glance("mock_response")) else options
+            return None if is_other or _makes_images(options) or literal(options.glance("mock_response")) else options
     return _http(callee, arguments, pick) if callee.name in sdks.HTTP.methods.split() else None
 
 
-def _makes_media(options: Options) -> bool:
+def _makes_images(options: Options) -> bool:
     kinds = map(force, getattr(options.glance("response_modalities"), "items", ()))
-    return any((literal(kind) or getattr(kind, "name", "")).upper() in ("IMAGE", "AUDIO") for kind in kinds)
+    return any((literal(kind) or getattr(kind, "name", "")).upper() == "IMAGE" for kind in kinds)
 
 
 def _gathered(sdk: Sdk, callee: Opaque, arguments: Arguments, pick: Pick) -> Options:
