@@ -27,9 +27,10 @@ from harnessdoc.analysis.loops.items import (
 from harnessdoc.analysis.loops.limits import decorator_enforces_limit, enforces_limit
 from harnessdoc.analysis.loops.listeners import has_global_listener, is_in_callback_block, listeners_of
 from harnessdoc.analysis.loops.timeouts import is_cut_short, is_under_alarm, is_under_timeout
+from harnessdoc.analysis.loops.verdicts import reply_reaches_test
 from harnessdoc.analysis.requests import Sent
 from harnessdoc.analysis.source import place_of, scope_of, source_of
-from harnessdoc.analysis.syntax import Node, ancestry, last_name, owner
+from harnessdoc.analysis.syntax import Node, ancestry, contains, last_name, owner
 from harnessdoc.callsite import Discard, Loop, Request
 
 _REGEX_CALLS = {"search", "match", "fullmatch", "findall", "finditer"}
@@ -49,6 +50,7 @@ class Surroundings:
         )
         self._is_under_alarm = cache(partial(is_under_alarm, resolver=resolver))
         self._ended_by_step = cache(self._loops.ended_by_step)
+        self._reply_reaches_test = cache(reply_reaches_test)
         self._independent = cache(rounds_are_independent)
 
     def repeaters(self, edges: Sequence[Edge]) -> set[Node]:
@@ -95,6 +97,9 @@ class Surroundings:
             if edge.way is Way.HANDED:
                 return
             for node, loop in self._loops.around(edge):
+                if index and isinstance(node, nodes.While) and loop.only_model_ends_it and contains(node, edge.node):
+                    is_models = self._reply_reaches_test(node, edge.node, edges[index - 1].node)
+                    loop = loop._replace(only_model_ends_it=is_models)
                 if index and isinstance(node, nodes.While) and not loop.retries_forever:
                     loop = self._ended_by_step(node, tuple(inner.node for inner in edges[: index + 1])) or loop
                 is_unlimited = loop.retries_forever or loop.only_model_ends_it

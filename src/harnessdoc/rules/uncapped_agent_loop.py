@@ -7,6 +7,7 @@ re-sends a longer history.
 
 It stays silent if a turn counter, budget or deadline ends the loop, if a counter takes the tools away, or if each round
 waits for a person or a queue. The cap may be in a callback or in a subclass's hook, and `signal.alarm` is a deadline.
+So is a process that its parent ends. A helper's failure flag is not the model's output.
 
 ## Example
 ```python

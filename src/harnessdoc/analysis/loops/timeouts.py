@@ -11,11 +11,14 @@ from harnessdoc.analysis.syntax import JUMPS, Node, ancestry, block_of, is_order
 from harnessdoc.analysis.values import Function, Instance
 
 _TIMEOUTS = {"timeout", "timeout_at", "fail_after", "move_on_after", "wait_for"}
+_KILLS = ("terminate", "kill")  # Of the process that runs it.
 _ALARMS = {"signal.alarm": 0, "signal.setitimer": 1}  # Each with the position of its delay.
 
 
 def is_under_timeout(node: Node) -> bool:
-    return any(map(_is_timed, _with_later_uses(node))) or any(map(_sets_time_limit, scope_of(owner(node)).decorators))
+    uses = _with_later_uses(node)
+    is_killed = any(last_name(use.parent) in _KILLS for use in uses)
+    return is_killed or any(map(_is_timed, uses)) or any(map(_sets_time_limit, scope_of(owner(node)).decorators))
 
 
 def _sets_time_limit(decorator: Node) -> bool:
@@ -75,7 +78,7 @@ def is_cut_short(loop: Node, call: Node) -> bool:
 
 
 def _with_later_uses(node: Node) -> list[Node]:
-    """`node`, and the reads of the variable that holds its task or generator."""
+    """`node`, and the reads of the variable that holds its task, process or generator."""
     is_started = last_name(getattr(node.parent, "func", None)) in ("create_task", "ensure_future")
     statement = node.parent.parent if is_started else node.parent
     name = last_name(statement.targets[0]) if isinstance(statement, nodes.Assign) else ""
