@@ -46,6 +46,7 @@ _PROGRESS_BARS = word_set("tqdm track")
 _ARRIVALS = word_set("receive consume listen poll subscribe watch")
 _SAME_SIZE = word_set("enumerate reversed zip")
 _CUTS = word_set("head tail sample limit take islice nlargest nsmallest most_common")
+_LIMITS = ("limit", "max_count", "max_results", "max_items", "nrows", "top_k")
 _LISTINGS = word_set("listdir iterdir glob rglob readlines")
 _AGENT_RUNS = ("invoke", "ainvoke", "stream", "astream")
 _RECORD_FILES = word_set("json.load jsonlines.open pickle.load")
@@ -94,9 +95,12 @@ def _size(value: Value, frame: Frame) -> int | None:
 def _cut_to(link: Opaque) -> int | None:
     if found := re.fullmatch(r"\?\[:(\d+)\]", link.path):
         return int(found[1])
-    if link.name not in _CUTS or link.arguments is None:
+    if link.arguments is None:
         return None
-    size = constant(link.arguments.get(max(len(link.arguments.positional) - 1, 0), "n", "k"))
+    if link.name in _CUTS:
+        size = constant(link.arguments.get(max(len(link.arguments.positional) - 1, 0), "n", "k"))
+    else:
+        size = constant(leaves(link.arguments.get(None, *_LIMITS))[0])
     return size if type(size) is int else None
 
 
