@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from astroid import nodes
 
+from harnessdoc.analysis.listing import module_name
 from harnessdoc.analysis.project import Project
 from harnessdoc.analysis.searching import Use
 from harnessdoc.analysis.source import scope_of, source_of
@@ -21,10 +22,12 @@ _DJANGO_RUNNERS: Drivers = (("word", "call_command"),)
 _URL_BUILDERS: Drivers = (("word", "url_for"), ("word", "url_path_for"))
 _PROCESSES: Drivers = (("word", "subprocess"), ("word", "pexpect"), ("word", "script_runner"))
 _SCRIPT_RUNNERS: Drivers = (("word", "AppTest"), ("word", "run_path"), *_PROCESSES)
+_GRAPH_CLIENTS: Drivers = (("word", "RemoteGraph"), ("word", "langgraph_sdk"))
 _DJANGO_COMMAND = re.compile(r"management/commands/(\w+)\.py$")
 _MODULE_FLAGS = ('-m", "%s"', "-m', '%s'", "-m %s ", '-m %s"')
 _MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg")
 _ENTRY_POINT = re.compile(r"""([\w-]+)["']? *= *["']?([\w.]+):(\w+)""")
+_SERVED_GRAPH = re.compile(r'"([\w-]+)"\s*:\s*"([^":]+\.py):(\w+)"')
 _URL_TABLES = ("path", "re_path", "add_url_rule", "add_api_route", "add_route", "Route", "register")
 
 
@@ -63,12 +66,20 @@ def routes_at(handler: Node) -> Iterator[Route]:
 
 
 def commands_of(project: Project) -> dict[tuple[str, str], list[Route]]:
-    """The commands that the project installs, by the module and the name of what each one runs."""
+    """The commands and graphs that the project publishes, by the module and the name of what each one runs."""
     commands: dict[tuple[str, str], list[Route]] = {}
-    for file in (file for name in _MANIFESTS for file in project.named(name) if project.readable(file)):
-        for command, module, name in _ENTRY_POINT.findall(project.read(file).decode(errors="replace")):
+    for manifest in _manifests(project, *_MANIFESTS):
+        for command, module, name in _ENTRY_POINT.findall(manifest):
             commands.setdefault((module.rpartition(".")[2], name), []).extend(_quoted(command, _PROCESSES))
+    for manifest in _manifests(project, "langgraph.json"):
+        for graph, file, name in _SERVED_GRAPH.findall(manifest):
+            commands.setdefault((module_name(file), name), []).extend(_quoted(graph, _GRAPH_CLIENTS))
     return commands
+
+
+def _manifests(project: Project, *names: str) -> Iterator[str]:
+    files = (file for name in names for file in project.named(name) if project.readable(file))
+    return (project.read(file).decode(errors="replace") for file in files)
 
 
 def _run_as_module(path: list[str]) -> Iterator[Route]:
