@@ -7,7 +7,7 @@ from typing import Any
 from astroid import nodes
 
 from harnessdoc.analysis import provenance, sdks
-from harnessdoc.analysis.evaluator import Evaluator
+from harnessdoc.analysis.frames import Frame
 from harnessdoc.analysis.source import place_of, scope_of, source_of
 from harnessdoc.analysis.strings import render
 from harnessdoc.analysis.syntax import LOOPS, Node, owner, variable_shown, words
@@ -47,7 +47,7 @@ _LENGTH_CHECK = re.compile(r"\b(?:len|getsize)\([^\n]*\) *[<>]|st_size")
 
 
 class Prefix:
-    def __init__(self, pick: Pick, evaluator: Evaluator, at: Node, loops: Collection[Node]) -> None:
+    def __init__(self, pick: Pick, top: Frame, at: Node, loops: Collection[Node]) -> None:
         self.segments: list[Segment] = []
         self.grown_by: set[Node] = set()  # The loops that add turns.
         self.slides = False  # Old turns drop out as new ones come.
@@ -56,7 +56,8 @@ class Prefix:
         self.unknown_blocks = False  # Some part is not text, and cannot be seen.
         self.foreign_blocks = False  # Such a part was made by code outside the project.
         self._pick = pick
-        self._cheaply = evaluator.cheaply
+        self._cheaply = top.evaluator.cheaply
+        self._top = top
         self._at = at
         self._loops = loops
         self._section: Section = "tools"
@@ -303,7 +304,8 @@ class Prefix:
         is_old_turn = self._repeated and self._section == "messages" and self._has_history
         roots = () if is_old_turn else self._cheaply(lambda: provenance.roots(value), hole.node) or ()
         per_item = any(root.root is Root.ITEM and root.node in self._loops for root in roots)
-        is_input = any(map(provenance.differs_per_request, roots)) and not provenance.is_setting(f"{name} {own_name}")
+        differs = any(provenance.differs_per_request(root, hole.node, self._top) for root in roots)
+        is_input = differs and not provenance.is_setting(f"{name} {own_name}")
         if (per_item or is_input) and provenance.is_pinned(hole.node):
             per_item = is_input = False
         is_cut = "." in hole.spec

@@ -11,6 +11,7 @@ from harnessdoc.analysis.frames import Frame
 from harnessdoc.analysis.source import scope_of
 from harnessdoc.analysis.strings import GAP, outline
 from harnessdoc.analysis.syntax import (
+    COMPREHENSIONS,
     LOOPS,
     Node,
     ancestry,
@@ -219,8 +220,24 @@ def is_pinned(shown: Node) -> bool:
     return any(isinstance(name, nodes.Name | nodes.Attribute) and variables(name) == variables(shown) for name in equal)
 
 
-def differs_per_request(root: Opaque) -> bool:
+def differs_per_request(root: Opaque, shown: Node, top: Frame) -> bool:
+    """`shown` is where it is rendered, and `top` is the frame of the outermost caller."""
+    if root.arguments is not None and is_reply(root):
+        # What an object keeps may serve many requests.
+        is_stored = any(path[0] == "self" and len(path) > 1 for path in variables(shown))
+        return not is_stored and _is_asked_anew(root.node, root.arguments.frame, top)
     return root.root is not Root.ITEM and not (root.root is Root.PARAMETER and is_setting(root.path))
+
+
+def _is_asked_anew(call: Node, frame: Frame, top: Frame) -> bool:
+    """Not if other code asked for the reply, or if a script asks for it once."""
+    is_repeated = False
+    while True:
+        if frame.on_route or frame is top:
+            is_repeated |= any(isinstance(parent, (*LOOPS, *COMPREHENSIONS)) for _, parent in ancestry(call))
+        if frame.caller is None:
+            return frame is top and (is_repeated or not top.once)
+        call, frame = frame.called_at or call, frame.caller
 
 
 def unlimited_output(value: Value, depth: int = MAX_OPERATIONS) -> tuple[str, Node] | None:

@@ -99,7 +99,7 @@ class Runner:
             for model in [text(name, site.node) for name in declared] or models_under(tasks, options):
                 if model:
                     options.set("model", model)
-                prefix = Prefix(world, self._evaluator, site.node, repeaters)
+                prefix = Prefix(world, frames[-1], site.node, repeaters)
                 made.append(truncated_under(tasks, normalise(options, world, prefix, self._project_marks)))
                 unknowns.update(prefix.unknowns, [] if options.sdk.resources else [options.callee])
                 results_met.update(dict.fromkeys(prefix.tool_results))

@@ -6,7 +6,7 @@ A cache matches from the start of the request, so fixed text behind the input is
 order it is cached.
 
 It stays silent if the fixed text is short, unknown or a follow-up to the model's reply, the input is the same on every
-call, or HD001 already fires.
+call, or HD001 already fires. An earlier reply counts as input only if it is asked for anew on the way to the call.
 
 ## Example
 ```python
@@ -49,12 +49,11 @@ def _follows_another_input(value: Segment, site: CallSite, request: Request) -> 
     return any(value.origin in found and found[0] < value.origin for found in places)
 
 
-def _is_made_elsewhere(value: Segment, fixed: Place, request: Request) -> bool:
-    """Whether a helper renders the input, and a template in another function puts it ahead of the fixed text."""
+def _is_inside_template(value: Segment, fixed: Place, request: Request) -> bool:
+    """Whether the fixed text is written around the input. Routes that see different inputs then agree on the place."""
     around = (segment.origin for segment in takewhile(lambda segment: segment is not value, request.segments))
     on_route = {(place.file, place.function) for place in request.route}
-    is_helper = (value.origin.file, value.origin.function) not in on_route
-    return is_helper and (fixed.file, fixed.function) in on_route and fixed in around
+    return (fixed.file, fixed.function) in on_route and fixed in around
 
 
 def check(site: CallSite, request: Request, context: Context) -> Iterator[Problem]:
@@ -62,10 +61,10 @@ def check(site: CallSite, request: Request, context: Context) -> Iterator[Proble
     if not rest or _follows_another_input(rest[0], site, request):
         return
     value, tokens, fixed = rest[0], static_tokens(rest), largest(rest).origin
-    is_elsewhere = _is_made_elsewhere(value, fixed, request)
-    name = f"from {value.origin}" if is_elsewhere else value.text
+    place = fixed if _is_inside_template(value, fixed, request) else value.origin
+    name = value.text if str(place) == str(value.origin) else f"{value.text}, from {value.origin}"
     yield Problem(
-        fixed if is_elsewhere else value.origin,
+        place,
         f"Per-request input ({name}) comes ahead of about {tokens:,} fixed tokens from {fixed}, which the call "
         f"at {site.place} then cannot cache{cached_share(request, context)}",
         "Put the fixed text first and the input last"
