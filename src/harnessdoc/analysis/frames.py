@@ -103,6 +103,10 @@ class Frame:
         inner.round, inner.statements = Round(loop, item, previous, self), inner
         return inner
 
+    def is_part_of(self, other: Frame) -> bool:
+        """Whether both stand for one run of a body, perhaps for different rounds of its loops."""
+        return self.parameters_read is other.parameters_read
+
     def _fork(self) -> Frame:
         inner = object.__new__(Frame)
         inner.__dict__ = {**self.__dict__, "memo": {}}

@@ -233,10 +233,10 @@ def _is_asked_anew(call: Node, frame: Frame, top: Frame) -> bool:
     """Not if other code asked for the reply, or if a script asks for it once."""
     is_repeated = False
     while True:
-        if frame.on_route or frame is top:
+        if frame.on_route or frame.is_part_of(top):
             is_repeated |= any(isinstance(parent, (*LOOPS, *COMPREHENSIONS)) for _, parent in ancestry(call))
         if frame.caller is None:
-            return frame is top and (is_repeated or not top.once)
+            return frame.is_part_of(top) and (is_repeated or not top.once)
         call, frame = frame.called_at or call, frame.caller
 
 
