@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import partial
 from heapq import heappop, heappush
+from pathlib import PurePosixPath
 
 from astroid import nodes
 
@@ -169,8 +170,10 @@ class Guards:
         files = [file for file in search("attribute", definition.name) if role_of(file) in GUARDING]
         if not files or not any(role_of(file) in GUARDING for word in _MODULE_LOADERS for file in search("word", word)):
             return
-        is_unique = len(search("function", definition.name)) == 1  # Then a folder's name is enough.
-        parts = source_of(definition).file.removesuffix(".py").split("/")[-3 if is_unique else -1 :]
+        is_unique = len(search("function", definition.name)) == 1  # Then a plain folder's name is enough.
+        path = PurePosixPath(source_of(definition).file)
+        folders = (folder for folder in path.parents[:-1][:2] if is_unique)
+        parts = [path.stem, *(each.name for each in folders if not self._loader.project.exists(f"{each}/__init__.py"))]
         # Searches come first, so that a test which spells no such path is neither built nor depended on.
         spelled = {
             file

@@ -1,5 +1,6 @@
 """Picks, from the files' bytes alone, the few that can hold a call site, and the names to look for in each."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
@@ -58,13 +59,14 @@ def _looked_up(project: Project, sdk: sdks.Sdk, near: set[str]) -> Iterator[tupl
     """As in `getattr(client.messages, "create")`."""
     near = near & _using(project, "word", ["getattr"])
     for method in sdk.methods.split() if near else ():
-        if files := near & _using(project, "word", [method]):
-            yield method, files & _using(project, "text", lookup_spellings(method))
+        files = sorted(near & _using(project, "word", [method]))
+        yield method, {file for file in files if looks_up(method, project.read(file).decode(errors="replace"))}
 
 
-def lookup_spellings(method: str) -> list[str]:
-    """A method's name as an argument of `getattr`, or as the last of the names that a branch chooses from."""
-    return [form % f"{quote}{method}{quote}" for form in (", %s)", ", %s, None)", "else %s") for quote in "\"'"]
+def looks_up(method: str, code: str) -> bool:
+    """Whether its name is an argument of `getattr`, or the last of the names that a branch chooses from."""
+    quoted = rf"""["']{re.escape(method)}["']"""
+    return any(re.search(before + quoted, code) for before in (r"getattr\(\s*.*?,\s*", "else "))
 
 
 def _http_calls(project: Project) -> Iterator[tuple[str, set[str]]]:

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from harnessdoc.analysis.parsing import Unreadable, parse
-from harnessdoc.analysis.searching import Searchable, Use, last_word
+from harnessdoc.analysis.searching import Searchable, Use, whole_words
 
 MAX_FILE_BYTES = 2_000_000
 FEW_WORDS, MANY_WORDS = 20, 600
@@ -113,7 +113,8 @@ class Project:
                 unchanged = (file for file in self._earlier_searches[key] if file not in self._changed)
                 found = sorted([*unchanged, *(file for file in self._edited if self._uses(file, use, name))])
             else:
-                found = [file for file in self._with_word(last_word(name)) if self._uses_so(file, use, name)]
+                first, *others = map(self._with_word, whole_words(use, name))
+                found = [file for file in sorted(set(first).intersection(*others)) if self._uses_so(file, use, name)]
             self._searches[key] = tuple(found)
         self.journal.searches[key] = self._searches[key]
         return self._searches[key]
@@ -132,7 +133,7 @@ class Project:
         )
 
     def _uses(self, file: str, use: Use, name: str) -> bool:
-        return last_word(name) in self._text(file).words and self._uses_so(file, use, name)
+        return self._text(file).words.issuperset(whole_words(use, name)) and self._uses_so(file, use, name)
 
     def _uses_so(self, file: str, use: Use, name: str) -> bool:
         return use == "word" or self._text(file).uses(use, name.encode(errors="surrogateescape"))

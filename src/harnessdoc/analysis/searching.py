@@ -39,7 +39,7 @@ class Searchable:
             return name in self._defined_at_top
         if use == "renamed":
             return name in self._renamed
-        return (not (leading := _leading_words(name)) or leading <= self.words) and name in self._content
+        return name in self._content
 
     @cached_property
     def _defined(self) -> frozenset[bytes]:
@@ -77,15 +77,10 @@ class Searchable:
 
 
 @cache
-def last_word(name: str) -> bytes:
-    """Only a file with this word can use `name`."""
-    return name.encode(errors="surrogateescape").translate(_WORD_BYTES).rstrip().rpartition(b" ")[2]
-
-
-@cache
-def _leading_words(text: bytes) -> frozenset[bytes]:
-    """A text counts only where its words are whole. Looking them up is quicker than scanning for it."""
-    return frozenset(text.translate(_WORD_BYTES).split()[:-1])
+def whole_words(use: Use, name: str) -> list[bytes]:
+    """Only a file with all these words can use `name`. An attribute's owner may be the end of a longer one."""
+    words = name.encode(errors="surrogateescape").translate(_WORD_BYTES).split() or [b""]
+    return words if use == "text" else words[-1:]
 
 
 def _words(content: bytes) -> frozenset[bytes]:

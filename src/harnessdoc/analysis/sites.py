@@ -11,7 +11,7 @@ from harnessdoc.analysis.edges import Edge, Way, is_untyped
 from harnessdoc.analysis.evaluator import Evaluator
 from harnessdoc.analysis.frames import Frame
 from harnessdoc.analysis.options import recognise
-from harnessdoc.analysis.prefilter import ANY_CALL, lookup_spellings
+from harnessdoc.analysis.prefilter import ANY_CALL, looks_up
 from harnessdoc.analysis.references import mentions
 from harnessdoc.analysis.source import Source, with_nested
 from harnessdoc.analysis.syntax import Node, is_called, last_name, owner
@@ -56,7 +56,7 @@ def _candidates(source: Source, names: list[str]) -> Iterator[Node]:
                 yield from (call.func for call in scope.calls if _may_be_an_object(call.func, source))
         else:
             yield from mentions(source, name)
-    if any(spelling in source.text for name in names for spelling in lookup_spellings(name)):
+    if any(looks_up(name, source.text) for name in names if name != ANY_CALL):
         yield from (
             node.parent for node in mentions(source, "getattr") if is_called(node) and _may_name(node.parent, names)
         )
