@@ -15,26 +15,16 @@ from harnessdoc.cache_folder import cache_folder
 Json = TypeVar("Json")
 
 
-def remembered(
-    file: Path,
-    content: bytes,
-    compute: Callable[[], Json],
-    *,
-    use_cache: bool,
-    holds: Callable[[Json], bool] = lambda answer: True,
-) -> Json:
-    """What `compute` gave when `file` last held `content`, if that still holds.
-
-    Each file has one slot, so edits do not pile up.
-    """
+def remembered(file: Path, content: bytes, compute: Callable[[], Json], *, use_cache: bool) -> Json:
+    """What `compute` gave when `file` last held `content`. Each file has one slot, so edits do not pile up."""
     if not use_cache:
         return compute()
     question = f"{__version__} {compute.__qualname__} ".encode()
     slot = cache_folder() / "memo" / _digest(question + os.fsencode(file))
     with contextlib.suppress(OSError, ValueError):
         seal, stored = slot.read_bytes().split(b"\n", 1)
-        if seal.decode() == _digest(content + stored) and holds(kept := cast(Json, json.loads(stored))):
-            return kept
+        if seal.decode() == _digest(content + stored):
+            return cast(Json, json.loads(stored))
     answer = compute()
     stored = json.dumps(answer).encode()
     with contextlib.suppress(OSError):

@@ -45,7 +45,7 @@ def merged(outcomes: Sequence[Outcome]) -> Outcome:
     root = Path(os.path.commonpath([outcome.root for outcome in outcomes]))
 
     def gather(field: str) -> list[Any]:
-        return [moved(item, part.root.relative_to(root)) for part in outcomes for item in getattr(part, field)]
+        return [_moved(item, part.root.relative_to(root)) for part in outcomes for item in getattr(part, field)]
 
     counts = [count for part in outcomes for count in part.fixed.values()]
     return Outcome(
@@ -67,10 +67,10 @@ def merged(outcomes: Sequence[Outcome]) -> Outcome:
     )
 
 
-def moved(record: Any, folder: Path) -> Any:
+def _moved(record: Any, folder: Path) -> Any:
     """`record` with `folder` in front of every file that it names."""
     if isinstance(record, Place | FileError | Key | Name):
         return record._replace(file=(folder / record.file).as_posix())
     if isinstance(record, tuple):
-        return getattr(record, "_make", tuple)(moved(item, folder) for item in record)
+        return getattr(record, "_make", tuple)(_moved(item, folder) for item in record)
     return record
