@@ -6,7 +6,7 @@ from functools import partial
 from astroid import nodes
 
 from harnessdoc.analysis.choices import each, select
-from harnessdoc.analysis.containers import MAX_UNROLLED, items_of, made_in_order
+from harnessdoc.analysis.containers import can_unroll, items_of, made_in_order, where_shuffled
 from harnessdoc.analysis.frames import Arguments, Frame
 from harnessdoc.analysis.references import mentions
 from harnessdoc.analysis.source import source_of
@@ -21,9 +21,10 @@ from harnessdoc.analysis.syntax import (
     is_called,
     last_name,
     owner,
+    targets_of,
     walk,
 )
-from harnessdoc.analysis.values import LOST, Hole, Opaque, Splice, Text, Value, text
+from harnessdoc.analysis.values import LOST, Hole, Opaque, Text, Value, text
 
 
 def contents(buffer: Opaque, read: Arguments) -> Value | None:
@@ -52,8 +53,7 @@ def _statements_after(maker: Node, name: str) -> Sequence[Node]:
     if isinstance(statement, nodes.With):
         is_named = any(manager is maker and last_name(target) == name for manager, target in statement.items)
         return statement.body if is_named else ()
-    targets = getattr(statement, "targets", None) or [getattr(statement, "target", None)]
-    if not statement.is_statement or list(map(last_name, targets)) != [name]:
+    if not statement.is_statement or list(map(last_name, targets_of(statement))) != [name]:
         return ()
     block = block_of(statement)
     return block[block.index(statement) + 1 :]
@@ -92,11 +92,9 @@ def _written_inside(statement: Node, writes: Sequence[Node], frame: Frame) -> Va
     if not isinstance(statement, LOOPS) or statement.orelse:
         return LOST
     items = items_of(frame.eval(statement.iter), statement.iter) if isinstance(statement, nodes.For) else ()
-    is_known = 0 < len(items) <= MAX_UNROLLED and not any(type(item) is Splice for item in items)
-    if is_known and not any(isinstance(node, JUMPS) for node in walk(*statement.body)):
+    if items and can_unroll(items) and not any(isinstance(node, JUMPS) for node in walk(*statement.body)):
         return concatenate((inner(statement.body, frame=one) for one in _rounds(statement, items, frame)), statement)
-    shuffled_at = next((item.shuffled_at for item in items if type(item) is Splice), None)
-    return Text([Hole(made_in_order(inner(statement.body), statement, shuffled_at), statement)])
+    return Text([Hole(made_in_order(inner(statement.body), statement, where_shuffled(items)), statement)])
 
 
 def _rounds(loop: Node, items: Sequence[Value], frame: Frame) -> Iterator[Frame]:

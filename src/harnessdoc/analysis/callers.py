@@ -11,7 +11,7 @@ from harnessdoc.analysis.frames import Frame
 from harnessdoc.analysis.loader import Loader
 from harnessdoc.analysis.references import References, mentions
 from harnessdoc.analysis.source import scope_of, source_of
-from harnessdoc.analysis.syntax import Node, is_called, last_name, owner, walk, word_set
+from harnessdoc.analysis.syntax import Node, is_called, last_name, owner, targets_of, walk, word_set
 from harnessdoc.analysis.values import Class, Function, Module, Opaque, Value, leaves
 
 APPLICATION = ("application", "eval", "example")
@@ -155,9 +155,9 @@ class CallGraph:
         """The expressions that give back what `statement` stores or returns."""
         if isinstance(statement, nodes.Return) and isinstance(owner(statement), nodes.FunctionDef):
             return [node.parent for node in self.references(owner(statement)) if is_called(node)]
-        targets = getattr(statement, "targets", None) or [getattr(statement, "target", None)]
         if not isinstance(statement, nodes.Assign | nodes.AnnAssign | nodes.For):
             return []
+        targets = targets_of(statement)
         names = (node for node in walk(*targets) if isinstance(node, nodes.AssignName | nodes.AssignAttr))
         return [node for name in names for node in self.variable_references(name)]
 

@@ -62,6 +62,15 @@ def _order_varies(members: Seq) -> bool:
     return not all(type(force(item)) is Const for item in members.items)
 
 
+def can_unroll(items: Sequence[Value]) -> bool:
+    return len(items) <= MAX_UNROLLED and not any(type(item) is Splice for item in items)
+
+
+def where_shuffled(items: Iterable[Value]) -> Node | None:
+    """Where a set's order got into the first run of unknown length."""
+    return next((item.shuffled_at for item in items if type(item) is Splice), None)
+
+
 def made_in_order(made: Value, loop: Node, shuffled_at: Node) -> Splice:
     """What is made of a collection's members. A set's order does not show if all that add anything add one text."""
     texts = set(_texts_in(made)) - {""} if shuffled_at else set()

@@ -6,7 +6,7 @@ from astroid import nodes
 
 from harnessdoc.analysis.references import mentions
 from harnessdoc.analysis.source import place_of, scope_of, source_of
-from harnessdoc.analysis.syntax import JUMPS, TRIES, Node, ancestry, block_of, last_name, owner, walk, words
+from harnessdoc.analysis.syntax import JUMPS, TRIES, Node, ancestry, block_of, last_name, owner, targets_of, walk, words
 from harnessdoc.callsite import Discard
 
 _PROBES = {"warm", "warmup", "health", "healthcheck", "ping", "probe", "test", "validate", "verify", "check", "prime"}
@@ -23,8 +23,8 @@ def discard_of(call: Node) -> Discard | None:
     if isinstance(statement, nodes.Return):
         dropped = _finally_return(statement, None)
         return dropped and Discard(place_of(call), place_of(dropped), overwritten=False)
-    targets = getattr(statement, "targets", None) or [getattr(statement, "target", None)]
-    if isinstance(statement, nodes.AugAssign) or len(targets) > 1 or not isinstance(targets[0], nodes.AssignName):
+    targets = targets_of(statement)
+    if isinstance(statement, nodes.AugAssign) or len(targets) != 1 or not isinstance(targets[0], nodes.AssignName):
         return None
     name = targets[0].name
     if any(mentions(source_of(call), name, inner) for inner in scope_of(function).definitions):

@@ -328,7 +328,7 @@ class Variable:
     def _any_rounds(self, loop: Node) -> Value:
         if (loop, "rounds") not in self._after:
             start, once = self.before(loop), variable(self._round(loop, None), self._path)._round_end(loop)
-            shuffled_at = next((item.shuffled_at for item in self._items(loop) if type(item) is Splice), None)
+            shuffled_at = containers.where_shuffled(self._items(loop))
             self._after[loop, "rounds"] = (
                 once if start is ABSENT else containers.repeated(start, once, loop, shuffled_at)
             )
@@ -341,7 +341,7 @@ class Variable:
             at_breaks = [self.before(jump) for jump in breaks]
             return any_of(at_breaks if is_endless(loop) else [*at_breaks, self._any_rounds(loop)])
         items = self._items(loop)
-        if len(items) > containers.MAX_UNROLLED or any(type(item) is Splice for item in items):
+        if not containers.can_unroll(items):
             return self._any_rounds(loop)
         value, frame = self.before(loop), None
         for index in range(len(items)):

@@ -24,6 +24,7 @@ from harnessdoc.analysis.syntax import (
     is_called,
     last_name,
     owner,
+    targets_of,
     walk,
 )
 from harnessdoc.analysis.values import Opaque, Value
@@ -75,9 +76,9 @@ class Guards:
             yield holder
         if not isinstance(holder, nodes.FunctionDef):
             statement = node.statement()
-            targets = getattr(statement, "targets", None) or list(filter(None, [getattr(statement, "target", None)]))
-            yield from (name for name in walk(*targets) if isinstance(name, nodes.AssignName))
-            for entry in (name for name in walk(*targets) if isinstance(name, nodes.Subscript)):
+            stored = walk(*targets_of(statement))
+            yield from (name for name in stored if isinstance(name, nodes.AssignName))
+            for entry in (name for name in stored if isinstance(name, nodes.Subscript)):
                 yield from self._registries.behind(entry)
             if isinstance(statement, nodes.Expr):  # graph.add_node("name", function)
                 yield from self._registries.filled_by(statement, node)
@@ -130,11 +131,12 @@ class Guards:
         is_unspelled = is_renamed or holder.name in _RUN_BY_CALL
         is_named = is_unspelled or any(role_of(file) in GUARDING for file in self._naming(holder))
         uses = (node for node in (self._uses(holder, GUARDING) if is_named else ()) if not _is_introspection(node))
-        named = next((place_of(node) for node in uses if self._has_cases(source_of(node).file)), None)
+        if named := next((place_of(node) for node in uses if self._has_cases(source_of(node).file)), None):
+            return named
         commands = self._remember("commands", partial(commands_of, self._loader.project))
         installed = commands.get((module_name(source_of(holder).file), holder.name), ())
         own = routes_to(holder) if isinstance(holder, nodes.FunctionDef) else ()
-        return named or self._by_route((*own, *installed))
+        return self._by_route((*own, *installed))
 
     def _in_headers(self, function: Node, roles: tuple[str, ...]) -> Iterator[Node]:
         """As in `Depends(function)`, `ask=function` and `parametrize`. No scope indexes a function's header."""

@@ -8,8 +8,8 @@ from pathlib import PurePosixPath
 from harnessdoc.analysis import sdks
 from harnessdoc.analysis.parsing import Unreadable
 from harnessdoc.analysis.project import Project
-from harnessdoc.analysis.source import Source
-from harnessdoc.analysis.syntax import word_set
+from harnessdoc.analysis.source import Source, source_of
+from harnessdoc.analysis.syntax import Node, word_set
 
 # A project file of one of these names is nearly always a submodule or an adapter, not a replacement.
 _NEVER_SHADOWED = word_set(
@@ -61,6 +61,11 @@ class Loader:
     def file_of(self, stem: str) -> str | None:
         candidates = (posixpath.normpath(f"{stem}/__init__.py"), f"{stem}.py")
         return next((file for file in candidates if self.project.exists(file)), None)
+
+    def imported_file(self, statement: Node) -> str | None:
+        """The project's file that a `from ... import` statement names."""
+        stem = self.locate(statement.modname, source_of(statement).file, statement.level or 0)
+        return stem and self.file_of(stem)
 
     def _is_import_root(self, root: str, stem: str, importer: str) -> bool:
         package = stem.partition("/")[0]

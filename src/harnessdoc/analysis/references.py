@@ -120,8 +120,7 @@ class References:
             or (name, None if spelling == name else spelling) not in binder.names
         ):
             return None
-        stem = self._loader.locate(binder.modname, source_of(binder).file, binder.level or 0)
-        return stem and self._loader.file_of(stem)
+        return self._loader.imported_file(binder)
 
     def to_attribute(self, name: str, cls: Node, family: Iterable[str], roles: Sequence[str]) -> list[Node]:
         home = source_of(cls).file

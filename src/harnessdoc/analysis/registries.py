@@ -64,12 +64,10 @@ class Registries:
 
     def _bound(self, name: str, near: Node, hops: int = MAX_HOPS) -> list[Node]:
         """The assignments behind a module's variable, which it may have imported."""
-        source = source_of(near)
-        binders = source.module.locals.get(name, ())
+        binders = source_of(near).module.locals.get(name, ())
         found = [binder for binder in binders if isinstance(binder, nodes.AssignName)]
         for binder in (binder for binder in binders if hops and isinstance(binder, nodes.ImportFrom)):
-            stem = self._loader.locate(binder.modname, source.file, binder.level or 0)
-            if (file := stem and self._loader.file_of(stem)) and (origin := self._loader.source(file)):
+            if (file := self._loader.imported_file(binder)) and (origin := self._loader.source(file)):
                 original = next(original for original, alias in binder.names if (alias or original) == name)
                 found += self._bound(original, origin.module, hops - 1)
         return found

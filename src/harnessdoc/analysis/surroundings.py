@@ -30,7 +30,7 @@ from harnessdoc.analysis.loops.timeouts import is_cut_short, is_under_alarm, is_
 from harnessdoc.analysis.loops.verdicts import reply_reaches_test
 from harnessdoc.analysis.requests import Sent
 from harnessdoc.analysis.source import place_of, scope_of, source_of
-from harnessdoc.analysis.syntax import Node, ancestry, contains, last_name, owner
+from harnessdoc.analysis.syntax import Node, contains, handler_around, last_name, owner
 from harnessdoc.callsite import Discard, Loop, Request
 
 _REGEX_CALLS = {"search", "match", "fullmatch", "findall", "finditer"}
@@ -144,7 +144,7 @@ def _is_overheard(edges: Sequence[Edge], frame: Frame) -> bool:
 
 
 def _follows_regex(call: Node) -> bool:
-    if any(isinstance(parent, nodes.ExceptHandler) for _, parent in ancestry(call)):  # A parser may have failed.
+    if handler_around(call):  # A parser may have failed.
         return True
     earlier = [other for other in scope_of(owner(call)).calls if other.lineno <= call.lineno and other is not call]
     if len(earlier) > _MOST_EARLIER_CALLS:

@@ -245,6 +245,21 @@ def early_exits(node: Node, *jumps: type) -> list[tuple[Node, bool]]:
     return passed
 
 
+def deciding_tests(node: Node) -> list[Node]:
+    """The tests that have a say in whether control reaches `node`."""
+    return [test for test, _ in (*branches_taken(node), *early_exits(node))]
+
+
+def handler_around(node: Node) -> Node | None:
+    """The innermost `except` block that holds `node`."""
+    return next((parent for _, parent in ancestry(node) if isinstance(parent, nodes.ExceptHandler)), None)
+
+
+def targets_of(statement: Node) -> list[Node]:
+    """What an assignment of any kind, or a `for`, stores to."""
+    return list(getattr(statement, "targets", None) or filter(None, [getattr(statement, "target", None)]))
+
+
 def word_set(listed: str) -> frozenset[str]:
     return frozenset(listed.split())
 

@@ -15,8 +15,7 @@ from harnessdoc.analysis.syntax import (
     Node,
     Path,
     access,
-    branches_taken,
-    early_exits,
+    deciding_tests,
     ends_process,
     owner,
     walk,
@@ -55,7 +54,7 @@ def _may_end(write: Node, ending: bool) -> bool:
 
 def _only_reply_decides(node: Node, conditions: Conditions) -> bool:
     statement = node.statement()
-    tests = [test for test, _ in (*branches_taken(node), *early_exits(node))]
+    tests = deciding_tests(node)
     if isinstance(statement, nodes.Assert):
         tests.append(statement.test)
     elif isinstance(node, nodes.AssignAttr):

@@ -16,10 +16,9 @@ from harnessdoc.analysis.source import scope_of
 from harnessdoc.analysis.syntax import (
     LOOPS,
     Node,
-    ancestry,
-    branches_taken,
-    early_exits,
+    deciding_tests,
     ends_process,
+    handler_around,
     last_name,
     owner,
     uncalled,
@@ -157,8 +156,8 @@ def _may_give_up(hook: Node) -> bool:
     kept = {path for path in flows.changed if path[0] not in own}
     for node in flows.nodes:
         is_exit = isinstance(node, nodes.Raise) and last_name(uncalled(node.exc)) != "NotImplementedError"
-        if (is_exit or ends_process(node)) and not any(isinstance(up, nodes.ExceptHandler) for _, up in ancestry(node)):
-            tests = [test for test, _ in (*branches_taken(node), *early_exits(node))]
+        if (is_exit or ends_process(node)) and not handler_around(node):
+            tests = deciding_tests(node)
             if (node.parent is hook and not tests) or variables(*tests) & kept:
                 return True
     return enforces_limit(hook)

@@ -18,6 +18,7 @@ from harnessdoc.analysis.syntax import (
     branches_taken,
     contains,
     ends_process,
+    handler_around,
     is_called,
     is_ordering,
     last_name,
@@ -205,8 +206,7 @@ def enforces_limit(function: Node) -> bool:
         last = node.body[-1] if isinstance(node, nodes.If) else None
         if _asserts_of_self(node) or (last and (isinstance(last, nodes.Raise) or ends_process(last))):
             compared = filter(is_ordering, walk(node.test))
-            in_handler = any(isinstance(parent, nodes.ExceptHandler) for _, parent in ancestry(node))
-            if not in_handler and any("status" not in words(inner.as_string()) for inner in compared):
+            if not handler_around(node) and any("status" not in words(inner.as_string()) for inner in compared):
                 return True
     return False
 

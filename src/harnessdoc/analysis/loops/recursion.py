@@ -12,9 +12,9 @@ from harnessdoc.analysis.syntax import (
     Node,
     Path,
     ancestry,
-    branches_taken,
     contains,
-    early_exits,
+    deciding_tests,
+    handler_around,
     is_called,
     is_ordering,
     last_name,
@@ -34,13 +34,12 @@ def recursion_around(call: Node, function: Node) -> Iterator[tuple[Node, Loop]]:
         if not is_self or not is_called(name) or again is call or again.lineno < call.lineno:
             continue
         flows = Flows(function.body, call)
-        tests = [test for test, _ in (*branches_taken(again), *early_exits(again))]
+        tests = deciding_tests(again)
         asserted = (node.test for node in flows.nodes if isinstance(node, nodes.Assert))
         tests += [test for test in asserted if _reads_a_count(again, test)]
         if any(_may_limit(test, again, flows) for test in tests) or any(map(waits, scope.calls)):
             continue
-        handlers = (parent for _, parent in ancestry(again) if isinstance(parent, nodes.ExceptHandler))
-        if handler := next(handlers, None):
+        if handler := handler_around(again):
             is_retry = any(
                 contains(statement, call) or flows.follows_reply(statement) for statement in handler.parent.body
             )

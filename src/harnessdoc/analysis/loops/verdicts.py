@@ -13,7 +13,8 @@ from harnessdoc.analysis.syntax import (
     Path,
     ancestry,
     branches_taken,
-    early_exits,
+    deciding_tests,
+    handler_around,
     is_ordering,
     owner,
     variables,
@@ -53,14 +54,13 @@ def _positions(call: Node, tested: set[Path]) -> list[int]:
 
 def _is_steered(node: Node, flows: Flows) -> bool:
     """Whether the reply has a say in reaching `node`. A handler and an HTTP status tell of a failure instead."""
-    if any(isinstance(parent, nodes.ExceptHandler) for _, parent in ancestry(node)):
-        return _may_fail_to_parse(node, flows)
-    tests = (test for test, _ in (*branches_taken(node), *early_exits(node)))
+    if handler := handler_around(node):
+        return _may_fail_to_parse(handler.parent.body, flows)
+    tests = deciding_tests(node)
     return any(flows.follows_reply(test) and not {"status", "code"} <= words(test.as_string()) for test in tests)
 
 
-def _may_fail_to_parse(handled: Node, flows: Flows) -> bool:
-    tried = next(parent for _, parent in ancestry(handled) if isinstance(parent, nodes.ExceptHandler)).parent.body
+def _may_fail_to_parse(tried: list[Node], flows: Flows) -> bool:
     return all(statement.lineno > flows.call.end_lineno for statement in tried) and any(map(flows.follows_reply, tried))
 
 
